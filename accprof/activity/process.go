@@ -1,0 +1,47 @@
+package activity
+
+import (
+	"crypto/sha256"
+
+	"github.com/proflib/proflib/accprof"
+)
+
+// Process is one profiled process. A process that calls exec is a new Process with the same PID.
+type Process struct {
+	// RunID is shared by the processes of one run or job.
+	RunID string
+	Host  string
+	PID   int
+	// Rank and Ranks are the process's place in an MPI job and the job's size, or -1.
+	Rank, Ranks int
+	Program     string // the executable's path
+	// Runtime is "libgomp", "proflib", "nvidia", "clacc" or "unknown".
+	Runtime string
+	// Start is when profiling began, in Unix nanoseconds. With Host and PID it identifies the process.
+	Start int64
+
+	// The fields below are final only once the process's own span has been delivered.
+
+	// Exited says that the process ended normally, rather than by a signal, abort or _exit.
+	Exited bool
+	// Recorded and Lost count events and device records; together they are all that were to be kept.
+	Recorded, Lost uint64
+	// Skipped counts the events outside the time window that the user asked for.
+	Skipped uint64
+	// TimeSource is where device times came from; TimeUnknown if there were none.
+	TimeSource accprof.TimeSource
+	// CopiesHidden says that the process used a device but its copies could not be seen (libgomp without
+	// CUPTI), so that byte counts are unknown rather than 0.
+	CopiesHidden bool
+	// Notes tell the user what is missing and how to get it, a sentence each.
+	Notes []string
+}
+
+// Complete reports whether the process exited normally and lost nothing.
+func (p *Process) Complete() bool { return p.Exited && p.Lost == 0 }
+
+// TraceID is the run's trace id. Every process of a run derives the same one.
+func (p *Process) TraceID() [16]byte {
+	sum := sha256.Sum256([]byte(p.RunID))
+	return [16]byte(sum[:16])
+}

@@ -1,0 +1,56 @@
+/* One form for the events of every vendor's runtime. Copies of the engine in other libraries pass these
+ * structures to each other: add fields at the end only. */
+#ifndef PROFLIB_EVENT_H
+#define PROFLIB_EVENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "acc_callback.h"
+
+#pragma GCC visibility push(hidden)
+
+enum proflib_vendor { PROFLIB_UNKNOWN, PROFLIB_LIBGOMP, PROFLIB_PROFLIB, PROFLIB_NVIDIA, PROFLIB_CLACC };
+
+/* Added to a device type that has no GCC number. */
+enum { PROFLIB_RAW_DEVICE = 1 << 16 };
+
+/* In GCC's numbering. What lies beyond valid_bytes is 0 or NULL, or -1 for thread_id and vendor. */
+struct proflib_event {
+  int32_t type, construct, implicit, version;
+  int32_t device_type, device_number, thread_id, device_api;
+  int32_t line, end_line, function_line, function_end_line;
+  int32_t vendor, error_code;
+  int64_t async, async_queue;
+  uint64_t gangs, workers, vector_length;
+  const char *file, *function;
+  const char *name; /* the variable, the kernel or the error's message */
+  uint64_t bytes, host_ptr, device_ptr;
+  const size_t *gangs_per_dim;
+  uint64_t runtime_info;
+  uintptr_t device_handle, context_handle, async_handle;
+};
+
+/* Tells whose runtime passed these to acc_register_library. PROFLIB_VENDOR overrides it. */
+enum proflib_vendor proflib_detect_vendor(acc_prof_reg reg, acc_prof_lookup_func lookup);
+
+/* Whether it is safe to register for an event type with that vendor's runtime. */
+bool proflib_vendor_takes(enum proflib_vendor vendor, int type);
+
+void proflib_decode(enum proflib_vendor vendor, const acc_prof_info *prof, const acc_event_info *info,
+                    const acc_api_info *api, struct proflib_event *event);
+
+static inline bool proflib_is_start(int type) {
+  return type == acc_ev_device_init_start || type == acc_ev_device_shutdown_start ||
+         (type >= acc_ev_enter_data_start && type < acc_ev_wait_end && type % 2 == 0);
+}
+
+static inline bool proflib_is_end(int type) { return proflib_is_start(type - 1); }
+
+static inline bool proflib_has_data(int type) {
+  return (type >= acc_ev_create && type <= acc_ev_free) ||
+         (type >= acc_ev_enqueue_upload_start && type <= acc_ev_enqueue_download_end);
+}
+
+#pragma GCC visibility pop
+#endif
