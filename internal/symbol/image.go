@@ -1,0 +1,147 @@
+package symbol
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// image is an ELF file mapped into memory, so that only the pages that are read cost anything.
+type image struct {
+	*elf.File
+	data    []byte
+	buildID string
+}
+
+func openImage(path string) (*image, error) {
+	// A recording may name a path that is a pipe by now.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_PRIVATE)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a program or library: %w", path, err)
+	}
+	m := &image{data: data}
+	damage := survive(func() {
+		if m.File, err = elf.NewFile(bytes.NewReader(data)); err == nil {
+			m.buildID = m.readBuildID()
+		}
+	})
+	if err = errors.Join(err, damage); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s is not a program or library: %w", path, err), m.close())
+	}
+	return m, nil
+}
+
+func (m *image) close() error { return syscall.Munmap(m.data) }
+
+// bytesAt is empty if the stretch is not within the file.
+func (m *image) bytesAt(offset, size uint64) []byte {
+	if length := uint64(len(m.data)); offset > length || size > length-offset {
+		return nil
+	}
+	return m.data[offset : offset+size : offset+size]
+}
+
+// readBuildID reads the note segments, as the recorder does in memory: sections may have been stripped.
+func (m *image) readBuildID() string {
+	const headerSize, gnuBuildID = 12, 3
+	for _, segment := range m.Progs {
+		if segment.Type != elf.PT_NOTE {
+			continue
+		}
+		alignment := max(segment.Align, 4)
+		for notes := m.bytesAt(segment.Off, segment.Filesz); len(notes) >= headerSize; {
+			nameEnd := headerSize + uint64(m.ByteOrder.Uint32(notes))
+			start := roundUp(nameEnd, alignment)
+			end := start + uint64(m.ByteOrder.Uint32(notes[4:]))
+			if end > uint64(len(notes)) || end < nameEnd {
+				break
+			}
+			if m.ByteOrder.Uint32(notes[8:]) == gnuBuildID && string(notes[headerSize:nameEnd]) == "GNU\x00" {
+				return hex.EncodeToString(notes[start:end])
+			}
+			notes = notes[min(roundUp(end, alignment), uint64(len(notes))):]
+		}
+	}
+	return ""
+}
+
+func roundUp(n, multiple uint64) uint64 { return (n + multiple - 1) / multiple * multiple }
+
+func (m *image) debugSection(name string) *elf.Section {
+	for _, prefix := range []string{".debug_", ".zdebug_"} {
+		if section := m.Section(prefix + name); section != nil && section.Type != elf.SHT_NOBITS {
+			return section
+		}
+	}
+	return nil
+}
+
+// contents is empty for a section that is missing or damaged. Only a compressed one is copied.
+func (m *image) contents(section *elf.Section) []byte {
+	if section == nil {
+		return nil
+	}
+	if section.Flags&elf.SHF_COMPRESSED == 0 && !strings.HasPrefix(section.Name, ".zdebug_") {
+		return m.bytesAt(section.Offset, section.FileSize)
+	}
+	data, err := section.Data()
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+// debugRoot is where distributions install separate debug files.
+var debugRoot = "/usr/lib/debug"
+
+// findDebugFile looks where GDB does: by build id, then by .gnu_debuglink. It takes only a file of the same build.
+func findDebugFile(path string, stripped *image) *image {
+	if id := stripped.buildID; len(id) > 2 {
+		sameID := func(m *image) bool { return m.buildID == id }
+		if found := firstImage(sameID, filepath.Join(debugRoot, ".build-id", id[:2], id[2:]+".debug")); found != nil {
+			return found
+		}
+	}
+	link := stripped.contents(stripped.Section(".gnu_debuglink"))
+	before, rest, _ := bytes.Cut(link, []byte{0})
+	if len(rest) < crc32.Size {
+		return nil
+	}
+	name, sum := string(before), stripped.ByteOrder.Uint32(rest[len(rest)-crc32.Size:])
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	dir := filepath.Dir(path)
+	return firstImage(func(m *image) bool { return crc32.ChecksumIEEE(m.data) == sum },
+		filepath.Join(dir, name), filepath.Join(dir, ".debug", name), filepath.Join(debugRoot, dir, name))
+}
+
+func firstImage(matches func(*image) bool, paths ...string) *image {
+	for _, path := range paths {
+		m, err := openImage(path)
+		if err != nil {
+			continue
+		}
+		if matches(m) {
+			return m
+		}
+		_ = m.close() // Unmapping a whole mapping does not fail.
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+// Package symbol turns addresses in an ELF executable or library into functions, source lines and variables.
+package symbol
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+)
+
+// ErrMismatch says that the file is not the build that was asked for, so that its lines would be wrong.
+var ErrMismatch = errors.New("it has been rebuilt or replaced")
+
+// Frame is one level of a call stack. File and Line are zero without debug information.
+type Frame struct {
+	Function, File string
+	Line           int
+}
+
+// Module is one executable or library. Addresses in it are run-time addresses less the load bias (dlpi_addr).
+// It holds no file descriptor, reads only what is asked of it, and is safe for concurrent use.
+type Module struct {
+	mu sync.Mutex
+	// images are the file and, once it has been looked for, its separate debug file. Nil after Close.
+	images  []*image
+	symbols func() *symbolTable
+	program func() *program
+}
+
+// Open maps the file at path. Unless buildID is empty, the file must have that GNU build id (in hex), or the
+// error matches [ErrMismatch].
+func Open(path, buildID string) (*Module, error) {
+	main, err := openImage(path)
+	if err != nil {
+		return nil, err
+	}
+	if buildID != "" && !strings.EqualFold(buildID, main.buildID) {
+		return nil, errors.Join(fmt.Errorf("%s is not build %s: %w", path, buildID, ErrMismatch), main.close())
+	}
+	m := &Module{images: []*image{main}}
+	described := lazily(func() *image {
+		if main.debugSection("info") == nil {
+			if separate := findDebugFile(path, main); separate != nil {
+				m.images = append(m.images, separate)
+				return separate
+			}
+		}
+		return main
+	})
+	m.symbols = lazily(func() *symbolTable { return readSymbols(main, described()) })
+	m.program = lazily(func() *program { return readProgram(described()) })
+	return m, nil
+}
+
+// Frames describes a return address: the call just before it, innermost frame first, with a Frame for each
+// inlined call. Without debug information there is one Frame with only a function; without symbols, none.
+func (m *Module) Frames(address uint64) (frames []Frame) {
+	call := address - 1
+	m.read(func() { frames = m.program().frames(call) })
+	if len(frames) > 0 && frames[len(frames)-1].Function != "" {
+		return frames
+	}
+	m.read(func() {
+		name, ok := m.symbols().find(elf.STT_FUNC, call)
+		if !ok {
+			return
+		}
+		if frames == nil {
+			frames = make([]Frame, 1)
+		}
+		frames[len(frames)-1].Function = name
+	})
+	return frames
+}
+
+// FunctionLines gives the line that declares the function of Frames(address)[0], and the last of its lines that
+// has code. Either is 0 if unknown.
+func (m *Module) FunctionLines(address uint64) (first, last int) {
+	m.read(func() { first, last = m.program().functionLines(address - 1) })
+	return first, last
+}
+
+// Variable names the global or static variable that holds the address.
+func (m *Module) Variable(address uint64) (name string, ok bool) {
+	m.read(func() { name, ok = m.symbols().find(elf.STT_OBJECT, address) })
+	return name, ok
+}
+
+// Close releases the file. Afterwards every address is unknown; earlier answers stay valid.
+func (m *Module) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var failures []error
+	for _, image := range m.images {
+		failures = append(failures, image.close())
+	}
+	m.images = nil
+	return errors.Join(failures...)
+}
+
+// read runs a query. One that meets damage leaves its answer unknown.
+func (m *Module) read(query func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.images != nil {
+		_ = survive(query)
+	}
+}
+
+// survive turns a panic into an error: debug/elf and debug/dwarf may panic on damaged input, and reading a
+// mapped file faults if the file has been cut short since.
+func survive(parse func()) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged file: %v", cause)
+		}
+	}()
+	parse()
+	return nil
+}
+
+// lazily makes a value at first use, once. If that meets damage, the value is empty.
+func lazily[T any](build func() *T) func() *T {
+	return sync.OnceValue(func() *T {
+		value := new(T)
+		_ = survive(func() { value = build() })
+		return value
+	})
+}
