@@ -20,6 +20,8 @@ type Event struct {
 	Source            Source
 	// ToolInfo is zero at a start event. What a callback stores then comes back at the matching end.
 	ToolInfo uintptr
+	// Operation is, for an enqueue event, the number that its [Work] will be reported with; 0 if it will not be.
+	Operation uint64
 
 	Data    Data    // see [EventType.HasData]
 	Launch  Launch  // see [EventType.HasLaunch]
