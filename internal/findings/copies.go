@@ -1,0 +1,128 @@
+package findings
+
+import (
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// maxRemembered bounds the arrays kept in mind. Beyond it they are forgotten, which can hide a finding but not
+// make one.
+const maxRemembered = 1 << 16
+
+// extent is host memory as one device sees it.
+type extent struct {
+	device accprof.Device
+	start  uintptr
+	bytes  uint64
+}
+
+// copies follows arrays to and from the devices.
+type copies struct {
+	buffers map[extent]*buffer
+	// uses counts what may read device memory, and writes what may change it. They span all devices, since one
+	// can reach another's memory.
+	uses, writes uint64
+}
+
+// buffer is the history of one extent.
+type buffer struct {
+	// uploader and downloader are the sites that have moved it before; a data clause, if any did.
+	uploader, downloader *tally
+
+	// unread is the site of the last upload, which nothing has read while uses is usesAtUpload.
+	unread       *tally
+	upload       amount
+	usesAtUpload uint64
+
+	// The device still holds what was last downloaded while writes is writesAtDownload, and no kernel has run
+	// since while uses is usesAtDownload.
+	writesAtDownload, usesAtDownload uint64
+	lastWasDownload                  bool
+}
+
+func (c *copies) useDevice() {
+	c.uses++
+	c.writes++
+}
+
+func (c *copies) observeCopy(s *activity.Span, t *tally) {
+	if s.Kind == activity.KindUpload {
+		c.writes++
+	}
+	if s.Internal || s.Bytes < smallestArray || s.HostPtr == 0 {
+		return
+	}
+	b := c.bufferOf(s)
+	moved := amount{1, s.Bytes, s.OnDevice.Busy}
+	if !s.OnDevice.Known() {
+		moved.time = s.HostTime
+	}
+	mover := &b.downloader
+	if s.Kind == activity.KindUpload {
+		mover = &b.uploader
+	}
+	if *mover == nil || (*mover).isExplicitCopy() {
+		*mover = t
+	} else {
+		t.repeated.add(moved)
+	}
+	switch {
+	case s.Late:
+		// It is out of order, so what came between it and its neighbours is not known.
+		b.unread, b.lastWasDownload = nil, false
+	case s.Kind == activity.KindUpload:
+		c.observeUpload(b, t, moved)
+	default:
+		c.observeDownload(b, t, moved)
+	}
+}
+
+func (c *copies) bufferOf(s *activity.Span) *buffer {
+	key := extent{s.Device, s.HostPtr, s.Bytes}
+	b := c.buffers[key]
+	if b == nil {
+		if len(c.buffers) >= maxRemembered {
+			clear(c.buffers)
+		}
+		b = new(buffer)
+		c.buffers[key] = b
+	}
+	return b
+}
+
+func (c *copies) observeUpload(b *buffer, t *tally, moved amount) {
+	c.dropUpload(b)
+	if b.lastWasDownload && b.usesAtDownload == c.uses {
+		t.returned.add(moved)
+	}
+	b.unread, b.upload, b.usesAtUpload, b.lastWasDownload = t, moved, c.uses, false
+}
+
+func (c *copies) observeDownload(b *buffer, t *tally, moved amount) {
+	if b.lastWasDownload && b.writesAtDownload == c.writes {
+		t.unused.add(moved)
+	}
+	b.writesAtDownload, b.usesAtDownload, b.lastWasDownload = c.writes, c.uses, true
+}
+
+// dropUpload is for when the device's copy of b is overwritten or gone.
+func (c *copies) dropUpload(b *buffer) {
+	if b.unread != nil && b.usesAtUpload == c.uses {
+		b.unread.unused.add(b.upload)
+	}
+	b.unread = nil
+}
+
+func (p *Process) settleCopies() {
+	if !p.process.Exited {
+		return // the kernel may have been about to run
+	}
+	for _, b := range p.buffers {
+		p.dropUpload(b)
+	}
+}
+
+// isExplicitCopy tells an update or acc_memcpy, which the programmer asked for, from a data clause.
+func (t *tally) isExplicitCopy() bool {
+	return t.kind == activity.KindUpdate || t.kind.IsDeviceWork()
+}

@@ -1,0 +1,79 @@
+package findings
+
+import (
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// mappings follows device memory from the site that maps it to its release.
+type mappings struct {
+	mapKind, unmapKind activity.Kind
+	live               map[deviceAddress]mapping
+	released           map[mapping]struct{}
+}
+
+type deviceAddress struct {
+	device  accprof.Device
+	address uintptr
+}
+
+type mapping struct {
+	by    *tally
+	host  uintptr // 0 on libgomp
+	bytes uint64
+}
+
+func newMappings(p *activity.Process) mappings {
+	m := mappings{activity.KindCreate, activity.KindDelete, map[deviceAddress]mapping{}, map[mapping]struct{}{}}
+	if p.Runtime == "libgomp" {
+		// It fires no create or delete, but has no pool either: an allocation lasts as long as its mappings.
+		m.mapKind, m.unmapKind = activity.KindAlloc, activity.KindFree
+	}
+	return m
+}
+
+func (p *Process) observeMap(s *activity.Span, t *tally) {
+	if s.Internal || s.Bytes < smallestArray || s.Device.Type == accprof.DeviceHost {
+		return
+	}
+	m := mapping{t, s.HostPtr, s.Bytes}
+	p.live[deviceAddress{s.Device, s.DevicePtr}] = m
+	t.mapped++
+	if _, again := p.released[m]; again {
+		delete(p.released, m)
+		t.remapped.add(amount{count: 1, bytes: s.Bytes})
+	}
+}
+
+func (p *Process) observeUnmap(s *activity.Span) {
+	if s.Internal {
+		return
+	}
+	key := deviceAddress{s.Device, s.DevicePtr}
+	m, live := p.live[key]
+	if !live {
+		return
+	}
+	delete(p.live, key)
+	if len(p.released) >= maxRemembered {
+		clear(p.released)
+	}
+	p.released[m] = struct{}{}
+	// A compute construct releases its data before its own span, and perhaps before its launch, arrives.
+	if b := p.buffers[extent{s.Device, m.host, m.bytes}]; b != nil && !s.Site.Construct.IsCompute() {
+		p.dropUpload(b)
+	}
+}
+
+func (p *Process) settleMappings() {
+	if !p.process.Exited {
+		return
+	}
+	for _, m := range p.live {
+		// A region is only left open by an exit inside it, and declared data is meant to stay.
+		scoped := m.by.kind == activity.KindDataRegion || m.by.kind == activity.KindCompute
+		if !scoped && m.by.site.Construct != accprof.ConstructDeclare {
+			m.by.leaked.add(amount{count: 1, bytes: m.bytes})
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package findings
+
+import (
+	"time"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// Process watches the spans of one process.
+type Process struct {
+	process *activity.Process
+	tallies map[*activity.Site]*tally
+	recent  *tally
+	// onDevice says that some compute construct ran on a device.
+	onDevice bool
+	copies
+	mappings
+}
+
+// tally is what one process did at one site.
+type tally struct {
+	site *activity.Site
+	cost activity.Cost
+	// kind is that of the site's latest outermost span. libgomp calls many things "parallel", so the site's
+	// construct cannot serve.
+	kind activity.Kind
+
+	onHost                     amount // compute constructs
+	sequential, short          amount // kernels
+	repeated, returned, unused amount // copies
+	remapped, leaked           amount // mappings
+	mapped                     uint64
+}
+
+// NewProcess starts to watch p.
+func NewProcess(p *activity.Process) *Process {
+	return &Process{
+		process: p, tallies: map[*activity.Site]*tally{},
+		copies: copies{buffers: map[extent]*buffer{}}, mappings: newMappings(p),
+	}
+}
+
+// Observe takes the process's next span.
+func (p *Process) Observe(s *activity.Span) {
+	if s.Site == nil {
+		return
+	}
+	t := p.tallyOf(s.Site)
+	t.cost.Add(s)
+	if s.Top == s.ID {
+		t.kind = s.Kind
+	}
+	switch s.Kind {
+	case activity.KindCompute:
+		p.observeCompute(s, t)
+	case activity.KindLaunch:
+		p.useDevice()
+		t.observeKernel(s)
+	case activity.KindUpload, activity.KindDownload:
+		p.observeCopy(s, t)
+	case activity.KindDeviceCopy:
+		p.useDevice()
+	case activity.KindWait:
+		if s.Top == s.ID {
+			// Kernels of other queues may have finished since the last download.
+			p.writes++
+		}
+	case p.mapKind:
+		p.observeMap(s, t)
+	case p.unmapKind:
+		p.observeUnmap(s)
+	}
+	if s.Site.Construct == accprof.ConstructHostData {
+		// A library has the device addresses, and its kernels fire no events.
+		p.useDevice()
+	}
+}
+
+func (p *Process) tallyOf(site *activity.Site) *tally {
+	if p.recent == nil || p.recent.site != site {
+		if p.recent = p.tallies[site]; p.recent == nil {
+			p.recent = &tally{site: site}
+			p.tallies[site] = p.recent
+		}
+	}
+	return p.recent
+}
+
+func (p *Process) observeCompute(s *activity.Span, t *tally) {
+	if s.Device.Type == accprof.DeviceHost {
+		t.onHost.add(amount{count: 1, time: s.Duration()})
+		return
+	}
+	// The construct stands in for a launch that is delivered late. One that never ended may only have its
+	// start event, which names the device even under if(false).
+	p.useDevice()
+	p.onDevice = p.onDevice || !s.Unfinished
+}
+
+func (t *tally) observeKernel(s *activity.Span) {
+	if !s.OnDevice.Known() || s.Device.Type == accprof.DeviceHost {
+		return
+	}
+	kernel := amount{count: 1, time: s.OnDevice.Busy}
+	if s.OnDevice.Busy < shortKernel {
+		t.short.add(kernel)
+	} else if s.OnDevice.Busy >= longKernel && s.Gangs == 1 && s.Workers <= 1 {
+		t.sequential.add(kernel)
+	}
+}
+
+// overhead is the site's time on the host that its work on the device does not explain; 0 if that is not known.
+func (t *tally) overhead() time.Duration {
+	if t.cost.Untimed > 0 {
+		return 0
+	}
+	return max(t.cost.HostTime-t.cost.DeviceTime(), 0)
+}

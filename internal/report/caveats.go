@@ -1,0 +1,187 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/text"
+)
+
+// Warnings says why the recording may not show the whole of one run, a sentence or two each.
+func (r *Report) Warnings() []string {
+	var warnings []string
+	if len(r.Lines) == 0 {
+		warnings = append(warnings, r.whyEmpty())
+	}
+	if !r.Complete() {
+		warnings = append(warnings, r.whyIncomplete())
+	}
+	if n := len(r.errors.kept); n > 0 {
+		first := r.errors.kept[0]
+		warnings = append(warnings, fmt.Sprintf("The runtime reported %s; the first%s: %s",
+			text.Count(n+r.errors.more, "error"), first.at(), first.what))
+	}
+	if runs := r.runs(); len(runs) > 1 {
+		warnings = append(warnings, fmt.Sprintf("This folder holds %d runs (%s), which are summed here. "+
+			"Record each run into its own folder, or give the processes of one job the same PROFLIB_RUN_ID.",
+			len(runs), some(runs, 0)))
+	}
+	if missing := r.missingRanks(); len(missing) > 0 {
+		names := make([]string, len(missing))
+		for i, ranks := range missing {
+			names[i] = ranks.String()
+		}
+		warnings = append(warnings, fmt.Sprintf("Missing ranks: %s. They must share the output folder, and the launcher "+
+			"must forward our variables: with Open MPI `mpirun -x ACC_PROFLIB -x PROFLIB_OUTPUT -x PROFLIB_RUN_ID -x LD_PRELOAD`, "+
+			"with MPICH `mpiexec -genvall`, with Slurm `srun --export=ALL`.", some(names, 0)))
+	}
+	return warnings
+}
+
+func (r *Report) whyEmpty() string {
+	switch events := r.events(); {
+	case len(r.processes) == 0:
+		return "Nothing was recorded: no process loaded the recorder. The program does not use OpenACC (build it with " +
+			"-fopenacc), is linked statically or setuid, or was started without ACC_PROFLIB."
+	case events.Skipped > 0:
+		return "No construct ran inside the recorded time window. Change --delay or --duration."
+	case events.Lost > 0:
+		return "No construct was recorded before events were lost."
+	case events.Recorded > 0:
+		return "The program used the OpenACC runtime, but ran no construct."
+	}
+	return "No OpenACC events were fired: the runtime was loaded, but the program ran no OpenACC construct. " +
+		"OpenMP fires none, and directives are ignored without -fopenacc."
+}
+
+func (r *Report) whyIncomplete() string {
+	var cut, open, reasons []string
+	for _, p := range r.processes {
+		if !p.Exited {
+			cut = append(cut, p.name())
+		}
+	}
+	for _, o := range r.open.kept {
+		if name := o.what + o.at(); !o.process.Exited && !slices.Contains(open, name) {
+			open = append(open, name)
+		}
+	}
+	if len(cut) > 0 {
+		reasons = append(reasons, some(cut, 0)+" did not exit normally")
+	}
+	if len(open) > 0 {
+		reasons = append(reasons, "still open: "+some(open, r.open.more))
+	}
+	if lost := r.events().Lost; lost > 0 {
+		reasons = append(reasons, text.Count(lost, "event")+" lost, so the figures are too low")
+	}
+	return "INCOMPLETE: " + strings.Join(reasons, "; ") + "."
+}
+
+func (p process) name() string {
+	if p.Rank >= 0 {
+		return fmt.Sprintf("rank %d", p.Rank)
+	}
+	return fmt.Sprintf("process %d", p.PID)
+}
+
+func (i incident) at() string {
+	if i.site == nil {
+		return ""
+	}
+	return " at " + i.site.Location()
+}
+
+// some lists the first few names, and counts the others with those that were not kept.
+func some(names []string, notKept int) string {
+	const most = 6
+	list := strings.Join(names[:min(len(names), most)], ", ")
+	if more := max(len(names)-most, 0) + notKept; more > 0 {
+		return fmt.Sprintf("%s and %d more", list, more)
+	}
+	return list
+}
+
+// rankRange is a run of consecutive ranks.
+type rankRange struct {
+	First int `json:"first"`
+	Last  int `json:"last"`
+}
+
+func (r rankRange) String() string {
+	if r.First == r.Last {
+		return fmt.Sprint(r.First)
+	}
+	return fmt.Sprintf("%d-%d", r.First, r.Last)
+}
+
+func (r *Report) missingRanks() []rankRange {
+	size, present := 0, map[int]bool{}
+	for _, p := range r.processes {
+		if p.Rank >= 0 && p.Rank < p.Ranks {
+			size, present[p.Rank] = max(size, p.Ranks), true
+		}
+	}
+	missing, next := []rankRange{}, 0
+	for _, rank := range append(slices.Sorted(maps.Keys(present)), size) {
+		if rank > next {
+			missing = append(missing, rankRange{next, rank - 1})
+		}
+		next = rank + 1
+	}
+	return missing
+}
+
+// notes are the processes' own, each once, and the hint about -g.
+func (r *Report) notes() []string {
+	notes := distinct(r, func(p process) []string { return p.Notes })
+	unplaced := 0
+	for _, line := range r.Lines {
+		if line.Site.Line <= 0 {
+			unplaced++
+		}
+	}
+	if unplaced > 0 {
+		notes = append(notes, fmt.Sprintf("No source line for %d of %s: compile with -g.", unplaced, text.Count(len(r.Lines), "directive")))
+	}
+	return notes
+}
+
+// unanswered is something that the recording cannot tell.
+type unanswered struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
+
+func (r *Report) unanswered() []unanswered {
+	var untimed uint64
+	hidden, cut := false, false
+	for _, p := range r.processes {
+		untimed += p.untimed
+		hidden = hidden || p.CopiesHidden
+		cut = cut || !p.Exited
+	}
+	gaps := []unanswered{}
+	add := func(applies bool, what, why string) {
+		if applies && len(r.Lines) > 0 {
+			gaps = append(gaps, unanswered{what, why})
+		}
+	}
+	onDevice := slices.ContainsFunc(r.devices, func(d *device) bool { return d.Type != accprof.DeviceHost })
+	add(!onDevice, "device time, copies, device memory", "nothing ran on a device")
+	add(onDevice && !r.timed(), "device time, busy share, sequential-kernel, launch-bound", "the device's work was not timed")
+	add(onDevice && r.timed() && untimed > 0, "the whole of the device time",
+		fmt.Sprintf("%d of the kernels and copies were not timed", untimed))
+	add(hidden, "bytes copied, repeated-transfer, unused-transfer", "libgomp reports no copies, and CUPTI was not there to see them")
+	add(slices.Contains(r.TimeSources(), accprof.TimeEmulation), "times on a real GPU",
+		"the emulated device runs on the CPU, though its counts and bytes are real")
+	events := r.events()
+	const needEveryEvent = "peak memory, unused-transfer, leaked-mapping"
+	add(events.Skipped > 0, needEveryEvent, "only a time window was recorded, and every figure is for that window")
+	add(events.Lost > 0, needEveryEvent, "events were lost")
+	add(cut, "leaked-mapping", "a process did not reach its end")
+	return gaps
+}

@@ -1,0 +1,202 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// jsonVersion changes only when a key is removed or changes its meaning.
+const jsonVersion = 1
+
+// In these types a nil pointer is a figure that is not known.
+type (
+	jsonReport struct {
+		Version      int            `json:"version"`
+		Complete     bool           `json:"complete"`
+		Events       eventCounts    `json:"events"`
+		Processes    []jsonProcess  `json:"processes"`
+		MissingRanks []rankRange    `json:"missing_ranks"`
+		Time         *jsonTime      `json:"time"`
+		Devices      []jsonDevice   `json:"devices"`
+		Sites        []jsonSite     `json:"sites"`
+		Findings     []jsonFinding  `json:"findings"`
+		Open         []jsonIncident `json:"open"`
+		Errors       []jsonIncident `json:"errors"`
+		Unanswered   []unanswered   `json:"unanswered"`
+		Notes        []string       `json:"notes"`
+	}
+	jsonProcess struct {
+		Host       string        `json:"host"`
+		PID        int           `json:"pid"`
+		Rank       *int          `json:"rank"`
+		Runtime    string        `json:"runtime"`
+		TimeSource *string       `json:"device_time_source"`
+		Program    string        `json:"program"`
+		RunID      string        `json:"run_id"`
+		Wall       time.Duration `json:"wall_ns"`
+		Exited     bool          `json:"exited"`
+		Events     eventCounts   `json:"events"`
+	}
+	jsonTime struct {
+		Wall        time.Duration  `json:"wall_ns"`
+		Startup     time.Duration  `json:"startup_ns"`
+		Kernels     *time.Duration `json:"kernels_ns"`
+		Copies      *time.Duration `json:"copies_ns"`
+		HostCompute time.Duration  `json:"host_compute_ns"`
+		Runtime     time.Duration  `json:"runtime_ns"`
+		Rest        time.Duration  `json:"rest_ns"`
+		Approximate bool           `json:"approximate"`
+	}
+	jsonDevice struct {
+		Device    string         `json:"device"`
+		Busy      *time.Duration `json:"busy_ns"`
+		BusyShare *float64       `json:"busy_share"`
+		Overlap   *time.Duration `json:"overlap_ns"`
+		Queues    int            `json:"queues"`
+		Peak      *uint64        `json:"peak_bytes"`
+	}
+	jsonPlace struct {
+		File     *string `json:"file"`
+		Line     *int    `json:"line"`
+		Function *string `json:"function"`
+		Location *string `json:"location"`
+	}
+	jsonCost struct {
+		Calls    uint64         `json:"calls"`
+		Launches uint64         `json:"launches"`
+		Host     time.Duration  `json:"host_ns"`
+		Device   *time.Duration `json:"device_ns"`
+		Kernel   *time.Duration `json:"kernel_ns"`
+		Copy     *time.Duration `json:"copy_ns"`
+		Untimed  uint64         `json:"untimed"`
+		Upload   *uint64        `json:"upload_bytes"`
+		Download *uint64        `json:"download_bytes"`
+	}
+	jsonSite struct {
+		jsonPlace
+		Construct string `json:"construct"`
+		jsonCost
+		Allocated uint64         `json:"allocated_bytes"`
+		Total     time.Duration  `json:"total_ns"`
+		Median    *time.Duration `json:"median_ns"`
+		P99       *time.Duration `json:"p99_ns"`
+		Rate      *float64       `json:"bytes_per_second"`
+		Geometry  *jsonGeometry  `json:"geometry"`
+		Ranks     *spread        `json:"ranks"`
+	}
+	jsonGeometry struct {
+		Gangs   *uint64 `json:"gangs"`
+		Workers *uint64 `json:"workers"`
+		Vector  *uint64 `json:"vector_length"`
+		Varies  bool    `json:"varies"`
+	}
+	jsonFinding struct {
+		Kind string `json:"kind"`
+		jsonPlace
+		Message string         `json:"message"`
+		Saving  *time.Duration `json:"saving_ns"`
+	}
+	jsonIncident struct {
+		Host string `json:"host"`
+		PID  int    `json:"pid"`
+		jsonPlace
+		What string `json:"what"`
+	}
+)
+
+// WriteJSON writes the whole report as one JSON object.
+func (r *Report) WriteJSON(w io.Writer) error {
+	out := jsonReport{
+		Version: jsonVersion, Complete: r.Complete(), Events: r.events(), MissingRanks: r.missingRanks(),
+		Processes: each(r.processes, process.json), Time: r.timeJSON(), Devices: each(r.devices, (*device).json),
+		Sites: each(r.Lines, r.siteJSON), Findings: []jsonFinding{},
+		Open: each(r.open.kept, incident.json), Errors: each(r.errors.kept, incident.json),
+		Unanswered: r.unanswered(), Notes: append(append([]string{}, r.Warnings()...), r.notes()...),
+	}
+	for _, f := range r.findings {
+		out.Findings = append(out.Findings, jsonFinding{string(f.Kind), placeOf(f.Site), f.Evidence + " " + f.Fix, nonZero(f.Saving)})
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(out)
+}
+
+// each never returns nil, which would be written as null.
+func each[From, To any](all []From, convert func(From) To) []To {
+	converted := make([]To, len(all))
+	for i, one := range all {
+		converted[i] = convert(one)
+	}
+	return converted
+}
+
+func known[T any](value T, isKnown bool) *T {
+	if !isKnown {
+		return nil
+	}
+	return &value
+}
+
+func nonZero[T comparable](value T) *T {
+	var zero T
+	return known(value, value != zero)
+}
+
+func (p process) json() jsonProcess {
+	return jsonProcess{
+		p.Host, p.PID, known(p.Rank, p.Rank >= 0), p.Runtime, known(p.TimeSource.String(), p.TimeSource != accprof.TimeUnknown),
+		p.Program, p.RunID, p.wall, p.Exited, eventCounts{p.Recorded, p.Lost, p.Skipped},
+	}
+}
+
+func (r *Report) timeJSON() *jsonTime {
+	spent := r.time.layers
+	return known(jsonTime{
+		r.time.wall, spent[layerStartup], known(spent[layerKernels], r.timed()), known(spent[layerCopies], r.timed()),
+		spent[layerHostCompute], spent[layerRuntime], r.time.rest(), r.time.approximate,
+	}, r.active > 0)
+}
+
+func (d *device) json() jsonDevice {
+	timed := d.wall > 0
+	return jsonDevice{
+		d.String(), known(d.busy, timed), known(float64(d.busy)/float64(d.wall), timed), known(d.overlap, timed),
+		d.queues, known(d.peak, d.Type != accprof.DeviceHost),
+	}
+}
+
+func placeOf(site *activity.Site) jsonPlace {
+	if site == nil {
+		return jsonPlace{}
+	}
+	return jsonPlace{nonZero(site.File), known(site.Line, site.Line > 0), nonZero(site.Function), new(site.Location())}
+}
+
+func (m *measured) json() jsonCost {
+	timed := m.deviceKnown()
+	return jsonCost{
+		m.Calls, m.Launches, m.HostTime, known(m.DeviceTime(), timed), known(m.KernelTime, timed), known(m.CopyTime, timed),
+		m.Untimed, known(m.UploadBytes, !m.copiesHidden), known(m.DownloadBytes, !m.copiesHidden),
+	}
+}
+
+func (r *Report) siteJSON(l *Line) jsonSite {
+	site := jsonSite{
+		jsonPlace: placeOf(l.Site), Construct: l.Site.Construct.String(), jsonCost: l.json(), Allocated: l.AllocatedBytes,
+		Total: l.Total, Median: l.perCall(0.5), P99: l.perCall(0.99), Ranks: r.spreadOf(l),
+		Rate: known(float64(l.timedBytes)/l.timedCopying.Seconds(), l.timedCopying > 0),
+	}
+	if g := l.geometry; g != nil {
+		site.Geometry = &jsonGeometry{nonZero(g.gangs), nonZero(g.workers), nonZero(g.vector), l.geometryVaries}
+	}
+	return site
+}
+
+func (i incident) json() jsonIncident {
+	return jsonIncident{i.process.Host, i.process.PID, placeOf(i.site), i.what}
+}

@@ -1,0 +1,214 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/text"
+)
+
+// Options limits the text report. A limit of 0 is none.
+type Options struct {
+	// Rows is the most rows of each table.
+	Rows int
+	// Findings is the most findings that are explained. The others are only named.
+	Findings int
+}
+
+// WriteText writes the report for a terminal.
+func (r *Report) WriteText(w io.Writer, options Options) error {
+	if len(r.Lines) == 0 {
+		return writeSections(w, r.heading("")+paragraphs(r.Warnings())+r.footing())
+	}
+	return writeSections(w,
+		r.heading("")+paragraphs(r.Warnings()),
+		r.timeSection()+r.deviceSection(),
+		r.lineSection(options.Rows),
+		r.rankSection(options.Rows),
+		r.findingSection(options.Findings),
+		r.unansweredSection()+r.footing())
+}
+
+// WriteSummary writes the short form, for the end of a run.
+func (r *Report) WriteSummary(w io.Writer) error {
+	const rows, findings = 8, 2
+	heading := r.heading("proflib: ") + paragraphs(r.Warnings())
+	if len(r.Lines) == 0 {
+		return writeSections(w, heading+r.footing())
+	}
+	return writeSections(w, heading, r.summarySection(rows), r.findingSection(findings), r.footing())
+}
+
+func writeSections(w io.Writer, sections ...string) error {
+	var all strings.Builder
+	for _, section := range sections {
+		if section != "" && all.Len() > 0 {
+			all.WriteByte('\n')
+		}
+		all.WriteString(section)
+	}
+	_, err := io.WriteString(w, all.String())
+	return err
+}
+
+func paragraphs(sentences []string) string {
+	var b strings.Builder
+	for _, s := range sentences {
+		b.WriteString(text.Paragraph("", s))
+	}
+	return b.String()
+}
+
+var sourceNames = map[accprof.TimeSource]string{
+	accprof.TimeCUPTI: "device times from CUPTI", accprof.TimeCUDAEvents: "device times from CUDA events",
+	accprof.TimeEmulation: "device times emulated on the CPU",
+}
+
+func (r *Report) heading(prefix string) string {
+	if len(r.processes) == 0 {
+		return text.Paragraph(prefix, "no OpenACC process")
+	}
+	programs := distinct(r, func(p process) []string { return []string{filepath.Base(p.Program)} })
+	facts := []string{some(programs, 0)}
+	if len(r.ranks) > 1 {
+		facts = append(facts, text.Count(len(r.ranks), "rank"))
+	} else if len(r.processes) > 1 {
+		facts = append(facts, text.Count(len(r.processes), "process"))
+	}
+	if r.active > 0 {
+		facts = append(facts, text.Duration(r.perProcess(r.time.wall)))
+	}
+	runtime := some(distinct(r, func(p process) []string { return []string{p.Runtime} }), 0) + " runtime"
+	var devices, sources []string
+	for _, d := range r.devices {
+		devices = append(devices, d.String())
+	}
+	if len(devices) > 0 {
+		runtime += " on " + some(devices, 0)
+	}
+	for _, source := range r.TimeSources() {
+		sources = append(sources, cmp.Or(sourceNames[source], "device times from "+source.String()))
+	}
+	if len(r.Lines) > 0 && len(sources) == 0 {
+		sources = []string{"no device times"}
+	}
+	return text.Paragraph(prefix, strings.Join(append(append(facts, runtime), sources...), ", "))
+}
+
+func (r *Report) perProcess(sum time.Duration) time.Duration { return sum / time.Duration(r.active) }
+
+func (r *Report) timeSection() string {
+	const barWidth = 40
+	title := "Wall time"
+	if r.active > 1 {
+		title = fmt.Sprintf("Wall time, mean of %d", r.active)
+	}
+	if r.time.approximate {
+		title += " (approximate)"
+	}
+	table := text.Table{Columns: []text.Column{{Title: title, Left: true}, {}, {}, {Left: true}}}
+	row := func(name string, t time.Duration) {
+		bar := strings.Repeat("█", int(barWidth*float64(t)/float64(max(r.time.wall, 1))+0.5))
+		table.Add("  "+name, text.Duration(r.perProcess(t)), text.Percent(t, r.time.wall), bar)
+	}
+	spent, runtime := r.time.layers, "runtime overhead"
+	row("start-up and JIT", spent[layerStartup])
+	if r.timed() {
+		row("kernels", spent[layerKernels])
+		row("copies", spent[layerCopies])
+	}
+	if spent[layerHostCompute] > 0 {
+		row("compute on the host", spent[layerHostCompute])
+	}
+	for _, p := range r.processes {
+		if p.untimed > 0 || p.CopiesHidden {
+			runtime = "runtime and untimed device work"
+		}
+	}
+	row(runtime, spent[layerRuntime])
+	row("the rest (host code)", r.time.rest())
+	return table.String()
+}
+
+func (r *Report) deviceSection() string {
+	var b strings.Builder
+	for _, d := range r.devices {
+		if d.Type == accprof.DeviceHost {
+			continue
+		}
+		busy, queues := "busy share unknown", text.Count(d.queues, "queue")
+		if d.wall > 0 {
+			busy = "busy " + text.Percent(d.busy, d.wall) + " of the time"
+			if d.queues > 1 {
+				queues += ", whose overlap hid " + text.Percent(d.overlap, d.busy+d.overlap) + " of the work"
+			}
+		}
+		memory := "peak memory " + text.Bytes(d.peak)
+		if r.active > 1 {
+			memory += " a process"
+		}
+		b.WriteString(text.Paragraph("", fmt.Sprintf("%s: %s; %s; %s", d, busy, queues, memory)))
+	}
+	return b.String()
+}
+
+func (r *Report) findingSection(limit int) string {
+	if len(r.findings) == 0 {
+		return "No findings.\n"
+	}
+	var b strings.Builder
+	b.WriteString("Findings, by the time they would save\n")
+	explained := limited(r.findings, limit)
+	var others []string
+	for i, f := range r.findings {
+		name := string(f.Kind) + incident{site: f.Site}.at()
+		if i >= len(explained) {
+			others = append(others, name)
+			continue
+		}
+		if f.Saving > 0 {
+			name += ", up to " + text.Duration(f.Saving)
+		}
+		lead := fmt.Sprintf("%d. ", i+1)
+		indent := strings.Repeat(" ", len(lead))
+		b.WriteString(text.Paragraph(lead, name) + text.Paragraph(indent, f.Evidence))
+		if i > 0 && f.Fix == r.findings[i-1].Fix {
+			b.WriteString(indent + "The same fix.\n")
+		} else {
+			b.WriteString(text.Paragraph(indent, f.Fix))
+		}
+	}
+	if len(others) > 0 {
+		b.WriteString(text.Paragraph("Also: ", some(others, 0)+" (report --findings 0 explains all)"))
+	}
+	return b.String()
+}
+
+func (r *Report) unansweredSection() string {
+	var b strings.Builder
+	for _, gap := range r.unanswered() {
+		b.WriteString(text.Paragraph("Cannot tell ", gap.What+": "+gap.Why+"."))
+	}
+	return b.String()
+}
+
+func (r *Report) footing() string {
+	events := r.events()
+	account := fmt.Sprintf("Events: %d recorded, %d lost", events.Recorded, events.Lost)
+	if events.Skipped > 0 {
+		account += fmt.Sprintf(", %d skipped outside the time window", events.Skipped)
+	}
+	return paragraphs(append(r.notes(), account+"."))
+}
+
+func limited[T any](all []T, limit int) []T {
+	if limit > 0 && limit < len(all) {
+		return all[:limit]
+	}
+	return all
+}
