@@ -1,0 +1,124 @@
+package otel
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// attributes is a list that leaves out what is empty or unknown.
+type attributes []attribute.KeyValue
+
+func (a *attributes) add(more ...attribute.KeyValue) { *a = append(*a, more...) }
+
+func (a *attributes) text(key attribute.Key, value string) {
+	if value != "" {
+		a.add(key.String(value))
+	}
+}
+
+func (a *attributes) flag(key attribute.Key, set bool) {
+	if set {
+		a.add(key.Bool(true))
+	}
+}
+
+func (a *attributes) count(key attribute.Key, value uint64) {
+	if value != 0 {
+		a.add(number(key, value))
+	}
+}
+
+func number(key attribute.Key, value uint64) attribute.KeyValue {
+	return key.Int64(int64(min(value, math.MaxInt64)))
+}
+
+// cost adds the keys that can be summed over a trace: each nanosecond and byte is on exactly one span.
+func (a *attributes) cost(c activity.Cost) {
+	a.count("proflib.calls", c.Calls)
+	a.count("proflib.launches", c.Launches)
+	a.count("proflib.host_ns", uint64(c.HostTime))
+	if c.Timed > 0 {
+		a.add(attribute.Int64("proflib.device_ns", int64(c.DeviceTime())))
+	}
+	a.count("proflib.kernel_ns", uint64(c.KernelTime))
+	a.count("proflib.untimed", c.Untimed)
+	a.count("proflib.upload_bytes", c.UploadBytes)
+	a.count("proflib.download_bytes", c.DownloadBytes)
+	a.count("proflib.allocated_bytes", c.AllocatedBytes)
+}
+
+func (a *attributes) folded(t tally) {
+	a.count("proflib.folded_spans", t.spans)
+	a.count("proflib.folded_ranges", t.ranges)
+	a.count("proflib.folded_range_ns", uint64(t.rangeTime))
+	a.cost(t.Cost)
+}
+
+func (a *attributes) site(s *activity.Site) {
+	if s == nil {
+		return
+	}
+	a.text("acc.construct", s.Construct.String())
+	a.text(semconv.CodeFilePathKey, s.File)
+	a.count(semconv.CodeLineNumberKey, uint64(max(s.Line, 0)))
+	a.text(semconv.CodeFunctionNameKey, s.Function)
+	a.text("proflib.module", s.Module)
+	a.count("proflib.module_offset", s.Offset)
+}
+
+// maxFrames keeps a deep recursion from swelling every span.
+const maxFrames = 32
+
+func (a *attributes) stack(s *activity.Stack) {
+	if s == nil {
+		return
+	}
+	var lines []string
+	for _, frame := range s.Frames[:min(len(s.Frames), maxFrames)] {
+		if frame.Function != "" && frame.Line > 0 {
+			lines = append(lines, frame.Function+" "+frame.Location())
+		} else {
+			lines = append(lines, frame.Location())
+		}
+	}
+	if more := len(s.Frames) - maxFrames; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	a.text(semconv.CodeStacktraceKey, strings.Join(lines, "\n"))
+}
+
+// operation adds what a span did, as it is told both on the host and on the device.
+func (a *attributes) operation(n *node) {
+	switch n.Kind {
+	case activity.KindRange:
+		a.text("proflib.range", n.Name)
+		return
+	case activity.KindLaunch:
+		a.text("acc.kernel", n.Name)
+		a.count("acc.gangs", n.Gangs)
+		a.count("acc.workers", n.Workers)
+		a.count("acc.vector_length", n.VectorLength)
+	case activity.KindError:
+		a.add(semconv.ErrorTypeKey.String(n.Error.String()))
+	default:
+		a.text("acc.variable", n.Name)
+		a.count("acc.bytes", n.Bytes)
+	}
+	a.flag("acc.implicit", n.Implicit)
+	a.flag("proflib.internal", n.Internal)
+}
+
+func (a *attributes) place(n *node) {
+	if n.Kind != activity.KindRange {
+		a.text("acc.device", n.Device.String())
+	}
+	if !n.Kind.IsContainer() {
+		a.text("acc.queue", n.Queue.String())
+	}
+}

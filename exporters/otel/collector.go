@@ -1,0 +1,82 @@
+package otel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+	"unicode"
+
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	grpcstatus "google.golang.org/grpc/status"
+)
+
+// The SDK's first wait is 5 s, longer than a program's exit may be held.
+var retry = otlptracehttp.RetryConfig{Enabled: true, InitialInterval: 100 * time.Millisecond, MaxInterval: 2 * time.Second}
+
+func collectorDestination(endpoint string) (destination, error) {
+	s, err := readSettings(endpoint)
+	if err != nil {
+		return destination{}, err
+	}
+	return destination{client: s.client(), timeout: s.timeout, explain: s.explain}, nil
+}
+
+func (s settings) client() otlptrace.Client {
+	if s.protocol == protocolGRPC {
+		security, port := insecure.NewCredentials(), "80"
+		if s.tls != nil {
+			security, port = credentials.NewTLS(s.tls), "443"
+		}
+		return otlptracegrpc.NewClient(
+			otlptracegrpc.WithEndpoint("dns:///"+net.JoinHostPort(s.endpoint.Hostname(), cmp.Or(s.endpoint.Port(), port))),
+			otlptracegrpc.WithTLSCredentials(security), otlptracegrpc.WithHeaders(s.headers),
+			otlptracegrpc.WithTimeout(0), otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig(retry)))
+	}
+	encoding := otlptracehttp.EncodingProtobuf
+	if s.protocol == protocolJSON {
+		encoding = otlptracehttp.EncodingJSON
+	}
+	return otlptracehttp.NewClient(
+		otlptracehttp.WithEndpointURL(s.endpoint.String()), otlptracehttp.WithEncoding(encoding),
+		otlptracehttp.WithTLSClientConfig(s.tls), otlptracehttp.WithHeaders(s.headers),
+		otlptracehttp.WithTimeout(0), otlptracehttp.WithRetry(retry))
+}
+
+// maxCause is the most characters of a collector's answer that are shown.
+const maxCause = 200
+
+// explain gives one printable line. It does not wrap err, whose text is the collector's and may repeat a header.
+func (s settings) explain(err error, timedOut bool) error {
+	cause := strings.TrimPrefix(err.Error(), "traces export: ")
+	cause = strings.TrimPrefix(cause, "failed to send to "+s.endpoint.String()+": ")
+	fix := fmt.Sprintf("check that it takes OTLP by %s, and its credentials and limits", s.protocol)
+	var answer interface{ GRPCStatus() *grpcstatus.Status }
+	if errors.As(err, &answer) {
+		cause = answer.GRPCStatus().Code().String() + ": " + answer.GRPCStatus().Message()
+	} else if failure, ok := errors.AsType[*net.OpError](err); ok {
+		cause = failure.Err.Error()
+	}
+	if timedOut {
+		fix = "check that it is running, or try again later"
+		if grpcstatus.Code(err) == codes.DeadlineExceeded || strings.HasSuffix(cause, context.DeadlineExceeded.Error()) {
+			cause = "no answer in time"
+		}
+	}
+	for _, value := range s.headers {
+		// The last word is the secret of a value such as "Bearer TOKEN".
+		if words := strings.Fields(value); len(words) > 0 {
+			cause = strings.ReplaceAll(strings.ReplaceAll(cause, value, "***"), words[len(words)-1], "***")
+		}
+	}
+	words := strings.FieldsFunc(cause, func(r rune) bool { return r == ' ' || r == unicode.ReplacementChar || !unicode.IsPrint(r) })
+	return fmt.Errorf("the collector at %s://%s: %.*s; %s", s.endpoint.Scheme, s.endpoint.Host, maxCause, strings.Join(words, " "), fix)
+}

@@ -1,0 +1,116 @@
+package otel
+
+import (
+	"iter"
+	"time"
+
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// spanKey identifies a span among those of all processes.
+type spanKey struct {
+	process *activity.Process
+	id      activity.SpanID
+}
+
+// node is a span in its tree.
+type node struct {
+	activity.Span
+	running  bool // still open, and shown by a Flush: it is counted once it ends
+	parent   *node
+	children []*node
+
+	// The rest serves the budget.
+
+	group   *group
+	ordinal uint64 // among the executions of its group
+	// edges are a data region's enter and exit, which are shown whenever it is.
+	edges      []*node
+	childCount int           // held or not
+	weight     int           // the nodes held in this subtree
+	deviceTime time.Duration // of the whole subtree
+	partial    bool          // a container that has let go of its children
+	pinned     bool          // a container with a held node inside it
+}
+
+func (n *node) key() spanKey       { return spanKey{n.Process, n.ID} }
+func (n *node) parentKey() spanKey { return spanKey{n.Process, n.Parent} }
+
+// count is the number of consumed spans that the node stands for.
+func (n *node) count() uint64 {
+	if n.running {
+		return 0
+	}
+	return 1
+}
+
+func (n *node) addCostTo(cost *activity.Cost) {
+	if !n.running {
+		cost.Add(&n.Span)
+	}
+}
+
+// isEvent reports whether the node is too slight for a row of its own, and is shown as an event of its parent.
+func (n *node) isEvent() bool {
+	slight := n.Internal || n.Kind >= activity.KindAlloc && n.Kind != activity.KindError
+	return slight && len(n.children) == 0 && n.parent != nil && !n.parent.Kind.IsContainer() && n.parent.Site == n.Site
+}
+
+// rows is the number of OpenTelemetry spans that the node becomes.
+func (n *node) rows() int {
+	switch {
+	case n.isEvent():
+		return 0
+	case n.OnDevice.Known():
+		return 2
+	}
+	return 1
+}
+
+// lastMoment is when the node's work ended, on the host or on the device.
+func (n *node) lastMoment() int64 { return max(n.End, n.OnDevice.End) }
+
+// subtree yields the node and all that it holds, parents first.
+func (n *node) subtree() iter.Seq[*node] {
+	return func(yield func(*node) bool) { n.walk(yield) }
+}
+
+func (n *node) walk(yield func(*node) bool) bool {
+	if !yield(n) {
+		return false
+	}
+	for _, held := range [...][]*node{n.edges, n.children} {
+		for _, child := range held {
+			if !child.walk(yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// maxWaiting bounds the children that wait for one parent. Any more go on by themselves.
+const maxWaiting = 1024
+
+// assembler gathers the spans of one execution of a directive, which come children first, into a tree.
+type assembler map[spanKey][]*node
+
+// add reports whether n is the root of a finished tree. A container is one, without its children.
+func (a assembler) add(n *node) bool {
+	if n.children = a[n.key()]; n.children != nil {
+		delete(a, n.key())
+		n.childCount = len(n.children)
+		for _, child := range n.children {
+			child.parent = n
+		}
+	}
+	if n.Top == n.ID || n.Late {
+		return true
+	}
+	siblings := a[n.parentKey()]
+	if len(siblings) >= maxWaiting {
+		return true
+	}
+	a[n.parentKey()] = append(siblings, n)
+	return false
+}

@@ -1,0 +1,204 @@
+package otel
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/proflib/proflib/accprof/activity"
+)
+
+// selection is a set of subtrees with their ancestors, within a limit.
+type selection struct {
+	room  int
+	price func(*node) int
+	has   map[*node]bool
+	nodes []*node // in the order taken
+}
+
+func newSelection(room int, price func(*node) int) *selection {
+	return &selection{room: room, price: price, has: map[*node]bool{}}
+}
+
+// take adds root, all that it holds and its ancestors; or, if they do not fit, nothing.
+func (s *selection) take(root *node) bool {
+	count, room := len(s.nodes), s.room
+	s.addSubtree(root)
+	for above := root.parent; above != nil && !s.has[above]; above = above.parent {
+		s.add(above)
+		for _, edge := range above.edges {
+			s.addSubtree(edge)
+		}
+	}
+	if s.room >= 0 {
+		return true
+	}
+	for _, n := range s.nodes[count:] {
+		delete(s.has, n)
+	}
+	s.nodes, s.room = s.nodes[:count], room
+	return false
+}
+
+func (s *selection) addSubtree(root *node) {
+	for n := range root.subtree() {
+		s.add(n)
+	}
+}
+
+func (s *selection) add(n *node) {
+	if !s.has[n] {
+		s.has[n] = true
+		s.nodes = append(s.nodes, n)
+		s.room -= s.price(n)
+	}
+}
+
+// plan is what a trace shows below its root.
+type plan struct {
+	processes []*process
+	summaries []summary
+	spans     []shownSpan
+	// onRoot is what was folded where the budget left no room even for one summary.
+	onRoot tally
+}
+
+type shownSpan struct {
+	*node
+	under          activity.SpanID
+	foldedChildren int
+}
+
+// summary is what is left of a group once the spans that are shown are taken out.
+type summary struct {
+	groupKey
+	tally
+	isRest     bool
+	start, end int64
+	under      activity.SpanID
+}
+
+func (p plan) folded() uint64 {
+	count := p.onRoot.spans
+	for _, s := range p.summaries {
+		count += s.spans
+	}
+	return count
+}
+
+// plan spends the budget: first on the root and the processes, then on summaries, and what remains on executions.
+func (o *overview) plan(processes []*process) plan {
+	candidates := slices.Concat(o.urgent, o.ranked())
+	room := o.budget - 1
+	if len(processes) > 1 {
+		room -= len(processes)
+	}
+	if everything := o.choose(processes, candidates, math.MaxInt); rowsOf(everything) <= room {
+		return everything
+	}
+	if len(processes) > 1 && room < 1 {
+		processes, candidates = o.foldProcesses(processes, candidates, (o.budget-1)/2)
+		room = o.budget - 1 - len(processes)
+	}
+	if room == 0 {
+		o.shrink(0, 0)
+		return plan{processes: processes, onRoot: o.rest.tally}
+	}
+	o.fit(room)
+	return o.choose(processes, candidates, room)
+}
+
+func rowsOf(p plan) int {
+	rows := len(p.summaries)
+	for _, s := range p.spans {
+		rows += s.rows()
+	}
+	return rows
+}
+
+// foldProcesses keeps count processes: those that failed, then the busiest.
+func (o *overview) foldProcesses(processes []*process, candidates []*node, count int) ([]*process, []*node) {
+	urgency := func(p *process) int64 {
+		if p.failed() {
+			return math.MaxInt64
+		}
+		return int64(busyTime(&p.total))
+	}
+	processes = slices.SortedStableFunc(slices.Values(processes), func(a, b *process) int { return cmp.Compare(urgency(b), urgency(a)) })
+	folded := map[*activity.Process]bool{}
+	for _, p := range processes[count:] {
+		folded[p.Process] = true
+		o.rest.record(p.node)
+	}
+	for _, g := range byImportance(o.ofProcess) {
+		if folded[g.process] {
+			o.moveToJob(g)
+		}
+	}
+	return processes[:count], slices.DeleteFunc(candidates, func(n *node) bool { return folded[n.Process] })
+}
+
+// choose takes the candidates in order, as far as room allows beside a summary for each group that needs one.
+func (o *overview) choose(processes []*process, candidates []*node, room int) plan {
+	groups := slices.DeleteFunc(o.all(), func(g *group) bool { return g.spans == 0 })
+	chosen := newSelection(room-len(groups), func(n *node) int {
+		if n.ID == 0 {
+			return 0
+		}
+		return n.rows()
+	})
+	shown := map[*group]tally{}
+	for _, candidate := range candidates {
+		before := len(chosen.nodes)
+		chosen.take(candidate)
+		for _, n := range chosen.nodes[before:] {
+			if n.ID == 0 || n.running {
+				continue
+			}
+			g := n.group.current()
+			sum := shown[g]
+			sum.add(n)
+			if shown[g] = sum; sum.spans == g.spans {
+				chosen.room++ // the summary's place is free again
+			}
+		}
+	}
+	p := plan{processes: processes, spans: chosen.shownSpans()}
+	for _, g := range groups {
+		if left := g.minus(shown[g]); left.spans > 0 {
+			p.summaries = append(p.summaries, summary{g.groupKey, left, g == o.rest, g.start, g.end, chosen.homeOf(g)})
+		}
+	}
+	return p
+}
+
+func (s *selection) shownSpans() []shownSpan {
+	shownChildren := map[*node]int{}
+	for _, n := range s.nodes {
+		shownChildren[n.parent]++
+	}
+	var spans []shownSpan
+	for _, n := range s.nodes {
+		if n.ID == 0 || n.isEvent() {
+			continue
+		}
+		under := activity.ProcessSpanID
+		if n.parent != nil && n.parent.ID != 0 {
+			under = n.parent.ID
+		}
+		spans = append(spans, shownSpan{n, under, n.childCount - shownChildren[n]})
+	}
+	// Ids grow as spans open, so this puts parents first.
+	slices.SortStableFunc(spans, func(a, b shownSpan) int { return cmp.Compare(a.ID, b.ID) })
+	return spans
+}
+
+// homeOf finds the innermost container shown that lasts through all of a group's executions.
+func (s *selection) homeOf(g *group) activity.SpanID {
+	for n := g.home; n != nil; n = n.parent {
+		if s.has[n] && n.ID != 0 && n.Start <= g.start && n.End >= g.end {
+			return n.ID
+		}
+	}
+	return activity.ProcessSpanID
+}
