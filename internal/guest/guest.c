@@ -1,0 +1,145 @@
+#include "guest.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "inner.h"
+
+#define HIDDEN __attribute__((visibility("hidden")))
+
+int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+uintptr_t __real__cgo_wait_runtime_init_done(void);
+extern HIDDEN const ElfW(Ehdr) __ehdr_start;
+
+enum proflib_guest_state proflib_guest_state = PROFLIB_GUEST_EARLY;
+bool proflib_guest_is_library;
+
+const char *proflib_guest_name(void) {
+  Dl_info self;
+  return dladdr(&__ehdr_start, &self) && self.dli_fname ? basename(self.dli_fname) : "a Go library";
+}
+
+const char *proflib_guest_obstacle(void) {
+  switch (proflib_guest_state) {
+    case PROFLIB_GUEST_CRAMPED:
+      return "Go needs 2 GiB of address space and ulimit -v leaves less; raise it, or use the recorder (proflib run)";
+    case PROFLIB_GUEST_FORKED:
+      return "Go cannot run in a child forked without exec; the recorder (proflib run) can";
+    default:
+      return "it was called before its constructors ran; load it through ACC_PROFLIB, not LD_PRELOAD";
+  }
+}
+
+static void note_fork(void) {
+  if (proflib_guest_state == PROFLIB_GUEST_READY) proflib_guest_state = PROFLIB_GUEST_FORKED;
+}
+
+/* Go's own constructor has the default priority, and so comes later. */
+__attribute__((constructor(101))) static void before_go(void) {
+  proflib_guest_is_library = (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff != getauxval(AT_PHDR);
+  if (!proflib_guest_is_library) {
+    proflib_guest_state = PROFLIB_GUEST_READY;
+    return;
+  }
+  proflib_guest_save_handlers();
+  proflib_guest_save_file_limit();
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+/* Go ends the process when it cannot reserve its address space. */
+static bool go_has_room(void) {
+  const size_t needed = (size_t)2 << 30;
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY) return true;
+  void *trial = mmap(NULL, needed, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return trial != MAP_FAILED && munmap(trial, needed) == 0;
+}
+
+/* Runs in Go's constructor, which has installed its signal handlers and is about to start its first thread. */
+static void admit_go(void) {
+  if (!go_has_room()) {
+    proflib_guest_state = PROFLIB_GUEST_CRAMPED;
+    proflib_guest_restore_handlers();
+    return;
+  }
+  proflib_guest_state = PROFLIB_GUEST_READY;
+  proflib_guest_share_handlers();
+  proflib_guest_watch_main_thread();
+}
+
+/* How often this thread has entered Go. */
+PROFLIB_THREAD_LOCAL uint64_t entries;
+PROFLIB_THREAD_LOCAL bool is_our_thread;
+
+struct start {
+  void *(*run)(void *);
+  void *argument;
+};
+
+static void *begin_our_thread(void *allocated) {
+  struct start start = *(struct start *)allocated;
+  free(allocated);
+  is_our_thread = true;
+  prctl(PR_SET_NAME, "proflib-go");
+  proflib_guest_keep_mask();
+  return start.run(start.argument);
+}
+
+/* Our threads start with every signal blocked, so that the program's signals go to the program's threads. */
+HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                                 void *argument) {
+  if (!proflib_guest_is_library) return __real_pthread_create(thread, attributes, run, argument);
+  if (proflib_guest_state == PROFLIB_GUEST_EARLY) {
+    admit_go();
+    if (proflib_guest_state != PROFLIB_GUEST_READY) return 0;
+  }
+  struct start *start = malloc(sizeof *start);
+  if (!start) return EAGAIN;
+  *start = (struct start){run, argument};
+
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int failure = __real_pthread_create(thread, attributes, begin_our_thread, start);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (failure) free(start);
+  return failure;
+}
+
+static void prepare_program_thread(void) {
+  int saved_errno = errno;
+  if (entries == 1) {
+    proflib_guest_give_signal_stack();
+    proflib_guest_keep_mask();
+  }
+  proflib_guest_move_handlers_to_signal_stack();
+  errno = saved_errno;
+}
+
+/* The program may install a handler at any time, and looking takes a system call a signal: look at entries
+ * 1, 2, 4 and so on, and from this one on at its multiples. */
+enum { LOOK_PERIOD = 4096 };
+
+HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
+  if (__builtin_expect(proflib_guest_state != PROFLIB_GUEST_READY, 0)) {
+    fprintf(stderr, "proflib: %s cannot go on: %s\n", proflib_guest_name(), proflib_guest_obstacle());
+    fflush(NULL);
+    _exit(1);
+  }
+  uint64_t entry = ++entries;
+  bool look = (entry & (entry - 1)) == 0 || entry % LOOK_PERIOD == 0;
+  if (__builtin_expect(look, 0) && proflib_guest_is_library && !is_our_thread) prepare_program_thread();
+  return __real__cgo_wait_runtime_init_done();
+}

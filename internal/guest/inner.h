@@ -1,0 +1,38 @@
+/* Shared by the files of this package alone. */
+#ifndef PROFLIB_GUEST_INNER_H
+#define PROFLIB_GUEST_INNER_H
+
+#include <stdbool.h>
+
+#define PROFLIB_THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
+
+#pragma GCC visibility push(hidden)
+
+/* signals.c */
+void proflib_guest_save_handlers(void);
+void proflib_guest_restore_handlers(void);
+void proflib_guest_share_handlers(void);
+void proflib_guest_keep_mask(void);
+void proflib_guest_give_signal_stack(void);
+void proflib_guest_move_handlers_to_signal_stack(void);
+
+/* reaper.c */
+void proflib_guest_watch_main_thread(void);
+/* Counts the live threads that are not ours; -1 if that cannot be known. */
+int proflib_guest_program_threads(void);
+
+/* descriptors.c */
+struct proflib_filler;
+void proflib_guest_save_file_limit(void);
+void proflib_guest_restore_file_limit(void);
+/* Takes every free descriptor in the program's range, so that the next ones opened lie beyond it. */
+struct proflib_filler *proflib_guest_fill_descriptors(void);
+void proflib_guest_free_descriptors(struct proflib_filler *filler);
+/* Duplicates a descriptor beyond the program's range, or returns -1. */
+int proflib_guest_copy_descriptor(int descriptor);
+
+/* guest.c */
+extern bool proflib_guest_is_library;
+
+#pragma GCC visibility pop
+#endif
