@@ -1,0 +1,170 @@
+#include "host.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "_cgo_export.h"
+#include "guest.h"
+
+enum { EXIT_SECONDS = 4 };
+
+static struct {
+  acc_prof_reg reg, unreg;
+  acc_prof_lookup_func lookup;
+  enum proflib_vendor vendor;
+} host;
+
+static atomic_bool wanted[acc_ev_last];
+static atomic_bool finished;
+
+enum proflib_vendor proflib_tool_vendor(void) { return host.vendor; }
+
+void proflib_tool_want(int type, bool on) { wanted[type] = on; }
+
+void proflib_tool_toggle(acc_register_t scope, bool on) { (on ? host.reg : host.unreg)(acc_ev_none, NULL, scope); }
+
+uintptr_t proflib_tool_lookup(const char *name) { return host.lookup ? (uintptr_t)host.lookup(name) : 0; }
+
+bool proflib_tool_open_ring(void) { return false; }
+
+static __thread __attribute__((tls_model("initial-exec"))) struct proflib_tool_thread *this_thread;
+static struct proflib_tool_thread *free_threads;
+static pthread_mutex_t free_threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t thread_key;
+
+static void recycle_thread(void *ended) {
+  if (proflib_guest_state != PROFLIB_GUEST_READY) return;
+  struct proflib_tool_thread *thread = ended;
+  this_thread = NULL;
+  pthread_mutex_lock(&free_threads_lock);
+  *thread = (struct proflib_tool_thread){.go_state = thread->go_state, .next_free = free_threads};
+  free_threads = thread;
+  pthread_mutex_unlock(&free_threads_lock);
+}
+
+struct proflib_tool_thread *proflib_tool_this_thread(void) {
+  if (this_thread) return this_thread;
+  pthread_mutex_lock(&free_threads_lock);
+  this_thread = free_threads;
+  if (free_threads) free_threads = free_threads->next_free;
+  pthread_mutex_unlock(&free_threads_lock);
+  if (!this_thread) this_thread = calloc(1, sizeof *this_thread);
+  pthread_setspecific(thread_key, this_thread);
+  return this_thread;
+}
+
+bool proflib_tool_in_callback(void) { return this_thread && this_thread->callbacks_running > 0; }
+
+/* A toggle can hide either half of a pair, so an end searches for its start, and leftovers are dropped. */
+static int match_pair(struct proflib_tool_thread *thread, int type, bool delivered) {
+  if (proflib_is_start(type)) {
+    int pair = thread->open_count % PROFLIB_MAX_OPEN_PAIRS;
+    thread->open[pair].type = type;
+    thread->open[pair].delivered = delivered;
+    thread->open_count = pair + 1;
+    return pair;
+  }
+  for (int pair = thread->open_count - 1; pair >= 0; pair--)
+    if (thread->open[pair].type == type - 1) {
+      thread->open_count = pair;
+      return thread->open[pair].delivered ? pair : -1;
+    }
+  return -1;
+}
+
+static size_t length(const char *text) { return text ? strlen(text) : 0; }
+
+static void say_child_is_unprofiled(void) {
+  static _Atomic pid_t told;
+  if (atomic_exchange(&told, getpid()) != getpid())
+    dprintf(STDERR_FILENO, "proflib: process %d goes unprofiled by %s: %s\n", getpid(), proflib_guest_name(),
+            proflib_guest_obstacle());
+}
+
+static void *exit_tools(void *unused) {
+  proflibToolExit();
+  return unused;
+}
+
+/* The exiting thread may be in a signal handler that interrupted Go, so another one enters Go. */
+static void finish(void) {
+  if (proflib_guest_state != PROFLIB_GUEST_READY || atomic_exchange(&finished, true)) return;
+  pthread_t helper;
+  if (pthread_create(&helper, NULL, exit_tools, NULL) != 0) {
+    exit_tools(NULL);
+    return;
+  }
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += EXIT_SECONDS;
+  if (pthread_timedjoin_np(helper, NULL, &deadline) != 0)
+    dprintf(STDERR_FILENO, "proflib: %s did not finish within %d s of exit; its output may be incomplete\n",
+            proflib_guest_name(), EXIT_SECONDS);
+}
+
+static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *api) {
+  if (proflib_guest_state != PROFLIB_GUEST_READY) {
+    say_child_is_unprofiled();
+    return;
+  }
+  unsigned type = prof->event_type;
+  struct proflib_tool_thread *thread = proflib_tool_this_thread();
+  if (!thread || type >= acc_ev_last) return;
+
+  struct proflib_tool_delivery delivery;
+  bool deliver = wanted[type] && !finished;
+  delivery.pair = match_pair(thread, type, deliver);
+  if (deliver) {
+    int saved_errno = errno;
+    proflib_decode(host.vendor, prof, info, api, &delivery.event);
+    delivery.thread = thread;
+    delivery.file_length = length(delivery.event.file);
+    delivery.function_length = length(delivery.event.function);
+    delivery.name_length = length(delivery.event.name);
+    thread->callbacks_running++;
+    proflibToolEvent(&delivery);
+    thread->callbacks_running--;
+    errno = saved_errno;
+  }
+  if (type == acc_ev_runtime_shutdown) finish();
+}
+
+static void start(void) {
+  if (proflib_guest_state != PROFLIB_GUEST_READY) {
+    dprintf(STDERR_FILENO, "proflib: %s is not started: %s\n", proflib_guest_name(), proflib_guest_obstacle());
+    return;
+  }
+  host.vendor = proflib_detect_vendor(host.reg, host.lookup);
+  pthread_key_create(&thread_key, recycle_thread);
+  /* The ring closes first either way: its exit handler is the later one, its callback the earlier. */
+  atexit(finish);
+  proflibToolStart();
+
+  /* Every event, now: libgomp hangs if a callback registers, and Clacc takes nothing later. */
+  for (int type = 0; type < acc_ev_last; type++)
+    if (proflib_vendor_takes(host.vendor, type)) host.reg(type, on_event, acc_reg);
+}
+
+static bool start_is_due;
+
+__attribute__((visibility("default"))) void acc_register_library(acc_prof_reg reg, acc_prof_reg unreg,
+                                                                 acc_prof_lookup_func lookup) {
+  static atomic_flag entered = ATOMIC_FLAG_INIT;
+  if (atomic_flag_test_and_set(&entered)) return;
+  host.reg = reg;
+  host.unreg = unreg;
+  host.lookup = lookup;
+  start_is_due = proflib_guest_state == PROFLIB_GUEST_EARLY;
+  if (!start_is_due) start();
+}
+
+/* A preloaded tool can be entered from another library's constructor, before Go's. This one follows Go's. */
+__attribute__((constructor)) static void start_if_due(void) {
+  if (start_is_due) start();
+}

@@ -1,0 +1,63 @@
+package tool
+
+import (
+	"context"
+	"slices"
+
+	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/internal/guest"
+)
+
+// prepareForSinks hides the poller only where it is sure to be used: without it, Go holds no descriptor at all.
+func prepareForSinks(tools []*instance) {
+	if slices.ContainsFunc(tools, func(t *instance) bool { return t.Sink != nil }) {
+		guest.HidePoller()
+	}
+}
+
+func startSinks(tools []*instance) {
+	var sinks []activity.Sink
+	for _, t := range tools {
+		if t.Sink == nil {
+			continue
+		}
+		t.setUp(func() error {
+			sink, err := t.Sink()
+			if err == nil && sink != nil {
+				sinks = append(sinks, &guardedSink{tool: t, sink: sink})
+			}
+			return err
+		})
+	}
+	if len(sinks) == 0 {
+		return
+	}
+	if !openRing() {
+		guest.Warn(guest.Name() + " gets no spans: the capture engine could not start")
+	}
+}
+
+// guardedSink reports a Sink's failures when they happen, under its tool's name.
+type guardedSink struct {
+	tool   *instance
+	sink   activity.Sink
+	failed bool
+}
+
+func (g *guardedSink) Consume(spans []activity.Span) error {
+	if g.failed {
+		return nil
+	}
+	if err := g.tool.call(func() error { return g.sink.Consume(spans) }); err != nil {
+		g.failed = true
+		g.tool.warn("failed and gets no more spans: %v", err)
+	}
+	return nil
+}
+
+func (g *guardedSink) Close(ctx context.Context) error {
+	if err := g.tool.call(func() error { return g.sink.Close(ctx) }); err != nil {
+		g.tool.warn("failed at exit: %v", err)
+	}
+	return nil
+}
