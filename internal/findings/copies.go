@@ -1,17 +1,21 @@
 package findings
 
-import (
-	"github.com/proflib/proflib/accprof"
-	"github.com/proflib/proflib/accprof/activity"
-)
+import "github.com/proflib/proflib/accprof/activity"
 
 // maxRemembered bounds the arrays kept in mind. Beyond it they are forgotten, which can hide a finding but not
 // make one.
 const maxRemembered = 1 << 16
 
+// deviceKey is a device without the padding that makes a map's key slow to hash.
+type deviceKey [2]int32
+
+func deviceOf(s *activity.Span) deviceKey {
+	return deviceKey{int32(s.Device.Type), int32(s.Device.Number)}
+}
+
 // extent is host memory as one device sees it.
 type extent struct {
-	device accprof.Device
+	device deviceKey
 	start  uintptr
 	bytes  uint64
 }
@@ -78,7 +82,7 @@ func (c *copies) observeCopy(s *activity.Span, t *tally) {
 }
 
 func (c *copies) bufferOf(s *activity.Span) *buffer {
-	key := extent{s.Device, s.HostPtr, s.Bytes}
+	key := extent{deviceOf(s), s.HostPtr, s.Bytes}
 	b := c.buffers[key]
 	if b == nil {
 		if len(c.buffers) >= maxRemembered {

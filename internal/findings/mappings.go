@@ -13,7 +13,7 @@ type mappings struct {
 }
 
 type deviceAddress struct {
-	device  accprof.Device
+	device  deviceKey
 	address uintptr
 }
 
@@ -37,7 +37,7 @@ func (p *Process) observeMap(s *activity.Span, t *tally) {
 		return
 	}
 	m := mapping{t, s.HostPtr, s.Bytes}
-	p.live[deviceAddress{s.Device, s.DevicePtr}] = m
+	p.live[deviceAddress{deviceOf(s), s.DevicePtr}] = m
 	t.mapped++
 	if _, again := p.released[m]; again {
 		delete(p.released, m)
@@ -49,7 +49,7 @@ func (p *Process) observeUnmap(s *activity.Span) {
 	if s.Internal {
 		return
 	}
-	key := deviceAddress{s.Device, s.DevicePtr}
+	key := deviceAddress{deviceOf(s), s.DevicePtr}
 	m, live := p.live[key]
 	if !live {
 		return
@@ -60,7 +60,7 @@ func (p *Process) observeUnmap(s *activity.Span) {
 	}
 	p.released[m] = struct{}{}
 	// A compute construct releases its data before its own span, and perhaps before its launch, arrives.
-	if b := p.buffers[extent{s.Device, m.host, m.bytes}]; b != nil && !s.Site.Construct.IsCompute() {
+	if b := p.buffers[extent{deviceOf(s), m.host, m.bytes}]; b != nil && !s.Site.Construct.IsCompute() {
 		p.dropUpload(b)
 	}
 }

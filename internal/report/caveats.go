@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -103,36 +102,6 @@ func some(names []string, notKept int) string {
 		return fmt.Sprintf("%s and %d more", list, more)
 	}
 	return list
-}
-
-// rankRange is a run of consecutive ranks.
-type rankRange struct {
-	First int `json:"first"`
-	Last  int `json:"last"`
-}
-
-func (r rankRange) String() string {
-	if r.First == r.Last {
-		return fmt.Sprint(r.First)
-	}
-	return fmt.Sprintf("%d-%d", r.First, r.Last)
-}
-
-func (r *Report) missingRanks() []rankRange {
-	size, present := 0, map[int]bool{}
-	for _, p := range r.processes {
-		if p.Rank >= 0 && p.Rank < p.Ranks {
-			size, present[p.Rank] = max(size, p.Ranks), true
-		}
-	}
-	missing, next := []rankRange{}, 0
-	for _, rank := range append(slices.Sorted(maps.Keys(present)), size) {
-		if rank > next {
-			missing = append(missing, rankRange{next, rank - 1})
-		}
-		next = rank + 1
-	}
-	return missing
 }
 
 // notes are the processes' own, each once, and the hint about -g.

@@ -181,7 +181,7 @@ func (m *measured) json() jsonCost {
 	timed := m.deviceKnown()
 	return jsonCost{
 		m.Calls, m.Launches, m.HostTime, known(m.DeviceTime(), timed), known(m.KernelTime, timed), known(m.CopyTime, timed),
-		m.Untimed, known(m.UploadBytes, !m.copiesHidden), known(m.DownloadBytes, !m.copiesHidden),
+		m.Untimed, known(m.UploadBytes, !m.CopiesHidden), known(m.DownloadBytes, !m.CopiesHidden),
 	}
 }
 

@@ -1,6 +1,9 @@
 package report
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/proflib/proflib/internal/findings"
@@ -28,3 +31,36 @@ func (r *Report) spreadOf(line *Line) *spread {
 	median := findings.Median(times)
 	return &spread{times[0], median, times[len(times)-1], r.ranks[slowest].Number}
 }
+
+// rankRange is a run of consecutive ranks.
+type rankRange struct {
+	First int `json:"first"`
+	Last  int `json:"last"`
+}
+
+func (r rankRange) String() string {
+	if r.First == r.Last {
+		return fmt.Sprint(r.First)
+	}
+	return fmt.Sprintf("%d-%d", r.First, r.Last)
+}
+
+func (r *Report) missingRanks() []rankRange {
+	size, present := 0, map[int]bool{}
+	for _, p := range r.processes {
+		if p.Rank >= 0 && p.Rank < p.Ranks {
+			size, present[p.Rank] = max(size, p.Ranks), true
+		}
+	}
+	missing, next := []rankRange{}, 0
+	for _, rank := range append(slices.Sorted(maps.Keys(present)), size) {
+		if rank > next {
+			missing = append(missing, rankRange{next, rank - 1})
+		}
+		next = rank + 1
+	}
+	return missing
+}
+
+// LacksRanks reports whether some ranks of an MPI job left no recording.
+func (r *Report) LacksRanks() bool { return len(r.missingRanks()) > 0 }

@@ -77,14 +77,14 @@ func (b *bounded[T]) add(thing T) {
 // measured is a cost over processes, and how much of it they could see.
 type measured struct {
 	activity.Cost
-	// timed says that one of the processes had device times; copiesHidden, that one could not see its copies.
-	timed, copiesHidden bool
+	// timed says that one of the processes had device times; CopiesHidden, that one could not see its copies.
+	timed, CopiesHidden bool
 }
 
 func (m *measured) add(cost activity.Cost, p *activity.Process) {
 	m.Merge(cost)
 	m.timed = m.timed || p.TimeSource != accprof.TimeUnknown
-	m.copiesHidden = m.copiesHidden || p.CopiesHidden
+	m.CopiesHidden = m.CopiesHidden || p.CopiesHidden
 }
 
 func (m *measured) deviceKnown() bool { return m.timed && (m.Timed > 0 || m.Untimed == 0) }

@@ -98,7 +98,7 @@ func (m *measured) deviceCell() string {
 }
 
 func (m *measured) bytesCell(bytes uint64) string {
-	if m.copiesHidden {
+	if m.CopiesHidden {
 		return text.Unknown
 	}
 	return text.Bytes(bytes)

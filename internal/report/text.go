@@ -178,9 +178,9 @@ func (r *Report) findingSection(limit int) string {
 		indent := strings.Repeat(" ", len(lead))
 		b.WriteString(text.Paragraph(lead, name) + text.Paragraph(indent, f.Evidence))
 		if i > 0 && f.Fix == r.findings[i-1].Fix {
-			b.WriteString(indent + "The same fix.\n")
+			b.WriteString(indent + "Fix: as above.\n")
 		} else {
-			b.WriteString(text.Paragraph(indent, f.Fix))
+			b.WriteString(text.Paragraph(indent, "Fix: "+f.Fix))
 		}
 	}
 	if len(others) > 0 {
@@ -192,7 +192,7 @@ func (r *Report) findingSection(limit int) string {
 func (r *Report) unansweredSection() string {
 	var b strings.Builder
 	for _, gap := range r.unanswered() {
-		b.WriteString(text.Paragraph("Cannot tell ", gap.What+": "+gap.Why+"."))
+		b.WriteString(text.Paragraph("Cannot tell: ", gap.What+" ("+gap.Why+")."))
 	}
 	return b.String()
 }

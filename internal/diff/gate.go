@@ -1,0 +1,49 @@
+package diff
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// ErrSlower says that the growth is over a [Gate]'s limit.
+var ErrSlower = errors.New("time in OpenACC grew")
+
+// Gate is a limit on [Diff.Growth], set as a command-line flag. The zero value lets everything pass.
+type Gate struct{ percent *float64 }
+
+// Set takes a percentage, such as "10" or "2.5%".
+func (g *Gate) Set(value string) error {
+	percent, err := strconv.ParseFloat(strings.Trim(value, "% \t"), 64)
+	if err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
+		return errors.New("give a percentage of 0 or more, such as 10")
+	}
+	g.percent = &percent
+	return nil
+}
+
+func (g *Gate) String() string {
+	if g.percent == nil {
+		return ""
+	}
+	return fmt.Sprintf("%g%%", *g.percent)
+}
+
+// Type names the flag's value in help.
+func (*Gate) Type() string { return "PERCENT" }
+
+// Check returns [ErrSlower] if the growth is over the limit. A new recording that lacks part of its run would look
+// faster than it is, so that is an error too.
+func (g *Gate) Check(d *Diff) error {
+	switch {
+	case g.percent == nil:
+		return nil
+	case d.Growth() > *g.percent:
+		return fmt.Errorf("%w (%s) past --fail-over %s", ErrSlower, percent(d.before.InOpenACC(), d.after.InOpenACC()), g)
+	case !d.after.Complete() || d.after.LacksRanks() || len(d.after.Lines) == 0 && len(d.before.Lines) > 0:
+		return errors.New("--fail-over cannot pass a new recording that is incomplete or empty: mend the run and record it again")
+	}
+	return nil
+}
