@@ -24,8 +24,10 @@ type Process struct {
 
 	// Exited says that the process ended normally, rather than by a signal, abort or _exit.
 	Exited bool
-	// Recorded and Lost count events and device records; together they are all that were to be kept.
+	// Recorded and Lost count events; together they are all that were to be kept.
 	Recorded, Lost uint64
+	// LostOther counts the lost records that are not events: device times, driver calls and ranges.
+	LostOther uint64
 	// Skipped counts the events outside the time window that the user asked for.
 	Skipped uint64
 	// TimeSource is where device times came from; TimeUnknown if there were none.
@@ -38,7 +40,7 @@ type Process struct {
 }
 
 // Complete reports whether the process exited normally and lost nothing.
-func (p *Process) Complete() bool { return p.Exited && p.Lost == 0 }
+func (p *Process) Complete() bool { return p.Exited && p.Lost == 0 && p.LostOther == 0 }
 
 // TraceID is the run's trace id. Every process of a run derives the same one.
 func (p *Process) TraceID() [16]byte {

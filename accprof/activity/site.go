@@ -35,6 +35,12 @@ func (f Frame) Location() string {
 // Stack is a host call stack, innermost frame first, without the frames of the runtime and of tools.
 type Stack struct{ Frames []Frame }
 
+// Range is a name that the program gave to part of its run, within the ranges round it.
+type Range struct {
+	Name   string
+	Parent *Range
+}
+
 // Site is one directive or API call in the program. In one stream of spans, equal sites are one pointer,
 // whatever their process. Module and Offset are set only where there is no line.
 type Site struct {

@@ -40,8 +40,10 @@ type Span struct {
 	Site *Site
 	// Stack is the host call stack of the directive, API call or range; nil if unknown.
 	Stack *Stack
-	// Thread is the operating system's id of the host thread. A Go program's acc.Thread can move between
-	// those, and keeps the first that it was seen on.
+	// Range is the innermost named range round this span, or nil. A range's own span has the one round it.
+	Range *Range
+	// Thread is the operating system's id of the host thread. A Go program's acc.Thread moves between
+	// those, and so has its own number here, from 1.
 	Thread int
 
 	// Start and End are Unix nanoseconds on the host. For a launch or copy they cover the queueing only.

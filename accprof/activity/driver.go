@@ -1,0 +1,69 @@
+package activity
+
+import "github.com/proflib/proflib/accprof"
+
+// DriverCall is a call that the runtime, or a library, made to the GPU's driver. These show the copies and waits
+// that libgomp has no events for, and tie each [accprof.Work] to its construct.
+type DriverCall struct {
+	Kind Kind // KindLaunch, KindUpload, KindDownload, KindDeviceCopy, KindWait or KindLoad
+	End  int64
+	// Operation is the number that the work will be reported with.
+	Operation uint64
+	// Stream is the driver's handle; 0 for a synchronous call.
+	Stream uint64
+	Data   accprof.Data
+	Launch accprof.Launch
+}
+
+// DriverCall takes a driver call that began at the given moment and has returned.
+func (t *Timeline) DriverCall(at Moment, call *DriverCall) {
+	th := t.thread(at)
+	t.latest = max(t.latest, call.End)
+	if call.Kind == KindLoad {
+		n := t.begin(th, KindLoad, at.Time)
+		n.Site, n.Implicit = nil, true
+		t.end(th, len(th.open)-1, call.End)
+		return
+	}
+	t.sawDriver = true
+	outer := th.inside()
+	if outer != nil && call.Stream != 0 && outer.Queue != accprof.AsyncSync && outer.Kind != KindCompute {
+		cache(t.streams, call.Stream, streamOwner{outer.Device, outer.Queue})
+	}
+	if outer != nil && outer.Kind == call.Kind {
+		t.expect(outer, call.Operation) // one of the chunks of a copy, or the whole of it
+		return
+	}
+
+	n := t.begin(th, call.Kind, at.Time)
+	n.Name, n.Gangs, n.Workers, n.VectorLength = call.Launch.Kernel, call.Launch.Gangs, call.Launch.Workers, call.Launch.VectorLength
+	n.Bytes, n.HostPtr, n.DevicePtr = call.Data.Bytes, call.Data.HostPtr, call.Data.DevicePtr
+	owner, known := t.streams[call.Stream]
+	if outer != nil {
+		// Other runtimes have reported the user's bytes as events already.
+		n.Implicit, n.Internal = true, !t.libgomp && call.Kind != KindWait || outer.Site == nil
+	} else {
+		n.Device, n.Stack = t.lastDevice, at.Stack
+		t.placeDriverCall(th, n, call)
+	}
+	if known {
+		n.Device, n.Queue = owner.device, owner.queue
+	}
+	t.expect(n, call.Operation)
+	t.end(th, len(th.open)-1, call.End)
+}
+
+// placeDriverCall finds the site of a call that came outside any event.
+func (t *Timeline) placeDriverCall(th *thread, n *node, call *DriverCall) {
+	if n.Stack == nil || len(n.Stack.Frames) == 0 {
+		n.Implicit, n.Internal = true, call.Kind != KindWait
+		return
+	}
+	construct := accprof.ConstructRuntimeAPI
+	n.Call = true
+	if call.Kind == KindWait {
+		construct = accprof.ConstructWait
+		n.Call = !th.continuesWait(n, call.Stream)
+	}
+	n.Site = t.builder.site(n.Stack, &accprof.Source{}, construct)
+}

@@ -1,0 +1,65 @@
+#define _GNU_SOURCE
+#include "devicetime.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+static proflib_subscribe_work_fn *subscribe_work;
+static proflib_flush_fn *flush_runtime;
+static atomic_bool met_emulated, met_gpu, cupti_runs, forked;
+static const char *_Atomic untold_lack;
+
+void proflib_device_time_begin(acc_prof_lookup_func lookup) {
+  if (!lookup) return;
+  subscribe_work = (proflib_subscribe_work_fn *)lookup("proflib_subscribe_work");
+  flush_runtime = (proflib_flush_fn *)lookup("proflib_flush");
+}
+
+static bool first_time(atomic_bool *met) { return !atomic_load_explicit(met, memory_order_relaxed) && !atomic_exchange(met, true); }
+
+static bool driver_is_loaded(void) {
+  void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver) dlclose(driver);
+  dlerror();
+  return driver;
+}
+
+static bool start_gpu(void) {
+  const char *lack = proflib_cupti_start(!subscribe_work);
+  cupti_runs = !lack;
+  if (subscribe_work) subscribe_work(lack ? acc_device_nvidia : acc_device_none, proflib_engine_work);
+  else untold_lack = lack;
+  return subscribe_work || !lack;
+}
+
+bool proflib_device_time_meet(const struct proflib_event *event) {
+  int type = event->device_type;
+  if (type == acc_device_host || forked) return false;
+  if (type == PROFLIB_DEVICE_EMULATED) {
+    if (!subscribe_work || !first_time(&met_emulated)) return false;
+    subscribe_work(type, proflib_engine_work);
+    return true;
+  }
+
+  /* libgomp opens "the default device" without saying which that is. */
+  bool may_be_gpu = event->type == acc_ev_device_init_start && (type == acc_device_default || type == acc_device_not_host);
+  bool started = (type == acc_device_nvidia || (may_be_gpu && driver_is_loaded())) && first_time(&met_gpu) && start_gpu();
+
+  const char *lack = type == acc_device_nvidia && untold_lack ? atomic_exchange(&untold_lack, NULL) : NULL;
+  if (lack) {
+    char sentence[512];
+    snprintf(sentence, sizeof sentence, "Device times are unknown: %s.", lack);
+    proflib_engine_note(sentence);
+  }
+  return started;
+}
+
+void proflib_device_time_flush(bool at_exit) {
+  if (forked) return;
+  if (flush_runtime) flush_runtime();
+  if (cupti_runs) proflib_cupti_flush(at_exit);
+}
+
+/* Neither CUDA nor a Go runtime works in a child forked after it has started. */
+void proflib_device_time_forked(void) { forked = met_gpu || met_emulated; }

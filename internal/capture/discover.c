@@ -1,0 +1,59 @@
+/* Finds the process's one engine, and hands it the program's named ranges. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine.h"
+
+static const struct proflib_engine *engine;
+
+struct nth_library {
+  int remaining;
+  char *path;
+};
+
+static int copy_nth_path(struct dl_phdr_info *library, size_t size, void *data) {
+  (void)size;
+  struct nth_library *wanted = data;
+  if (wanted->remaining-- > 0) return 0;
+  wanted->path = strdup(library->dlpi_name);
+  return 1;
+}
+
+/* Tools are opened with RTLD_LOCAL, so each loaded library has to be asked by itself. dlopen may not be called
+ * from within dl_iterate_phdr, hence one pass for each. */
+static const struct proflib_engine *running_engine(void) {
+  const struct proflib_engine *found = proflib_engine_v1();
+  for (int index = 0; !found; index++) {
+    struct nth_library library = {index, NULL};
+    dl_iterate_phdr(copy_nth_path, &library);
+    if (!library.path) break;
+    void *handle = dlopen(*library.path ? library.path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    free(library.path);
+    if (!handle) continue;
+    __typeof__(proflib_engine_v1) *ask = dlsym(handle, "proflib_engine_v1");
+    if (ask) found = ask();
+    dlclose(handle);
+  }
+  dlerror(); /* the failed look-ups are not the program's to find */
+  return found;
+}
+
+const struct proflib_engine *proflib_engine_find(enum proflib_vendor vendor, acc_prof_reg reg,
+                                                 acc_prof_lookup_func lookup) {
+  engine = running_engine();
+  if (!engine) engine = proflib_engine_start(vendor, reg, lookup);
+  return engine;
+}
+
+/* <proflib.h> and the Fortran module find these two. */
+
+PROFLIB_EXPORT void proflib_range_push(const char *name) {
+  if (engine) engine->range(PROFLIB_RANGE_PUSH, name, __builtin_return_address(0));
+}
+
+PROFLIB_EXPORT void proflib_range_pop(void) {
+  if (engine) engine->range(PROFLIB_RANGE_POP, NULL, NULL);
+}

@@ -1,0 +1,255 @@
+/* Takes the runtime's events, adds what it leaves out, and hands them to the subscribers in one order.
+ *
+ * One lock and one stream for all threads cost less than a buffer for each: definitions precede their uses, a
+ * reader needs no merging, and a thread that has ended leaves nothing behind. */
+#define _GNU_SOURCE
+#include "engine.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "devicetime.h"
+#include "stack.h"
+#include "ticker.h"
+#include "window.h"
+
+enum { MAX_SUBSCRIBERS = 16 };
+
+/* Sinks get 4 s to close; the promise to the program is 5. */
+static const int64_t EXIT_WAIT = PROFLIB_SECOND * INT64_C(45) / 10;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const struct proflib_subscriber *subscribers[MAX_SUBSCRIBERS];
+static int subscriber_count;
+static struct proflib_window window;
+static bool window_closed;
+static atomic_bool running, ticking, finished;
+
+static enum proflib_vendor vendor;
+static struct {
+  proflib_operation_fn *operation;
+  proflib_go_caller_fn *go_caller;
+  proflib_go_frame_fn *go_frame;
+  bool announces_entries;
+} runtime;
+
+static __thread struct thread {
+  uint32_t id, open_events;
+  bool holds_lock, skipping;
+  bool entered;      /* the program has entered the runtime anew, and `stack` is from then */
+  uint64_t go_entry; /* tells the same of a Go caller */
+  int saved_errno, cancel_state;
+  struct proflib_stack stack;
+} this_thread;
+
+#define EACH_SUBSCRIBER(call) \
+  for (int i = 0; i < subscriber_count; i++) subscribers[i]->call
+
+/* NULL if this thread is in the engine already, which takes a signal handler. */
+static struct thread *enter(void) {
+  struct thread *thread = &this_thread;
+  if (thread->holds_lock) return NULL;
+  thread->holds_lock = true;
+  thread->saved_errno = errno;
+  if (!thread->id) thread->id = syscall(SYS_gettid);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &thread->cancel_state);
+  pthread_mutex_lock(&lock);
+  return thread;
+}
+
+static void leave(struct thread *thread) {
+  pthread_mutex_unlock(&lock);
+  pthread_setcancelstate(thread->cancel_state, NULL);
+  errno = thread->saved_errno;
+  thread->holds_lock = false;
+}
+
+#define WITH_LOCK(thread) for (struct thread *thread = enter(); thread; leave(thread), thread = NULL)
+
+static void tick(void) {
+  if (!finished) proflib_device_time_flush(false);
+  WITH_LOCK(thread) EACH_SUBSCRIBER(tick());
+}
+
+static void start_ticks(void) {
+  if (!atomic_exchange(&ticking, true)) proflib_ticker_start(tick);
+}
+
+static void finish(void) {
+  if (this_thread.holds_lock || atomic_exchange(&finished, true)) return;
+  proflib_device_time_flush(true);
+  WITH_LOCK(thread) EACH_SUBSCRIBER(finish());
+  int64_t deadline = proflib_now() + EXIT_WAIT;
+  EACH_SUBSCRIBER(await(deadline));
+}
+
+/* A directive is kept or skipped whole, by when it begins. */
+static bool is_kept(struct thread *thread, int64_t time) {
+  if (thread->open_events == 0) thread->skipping = !proflib_window_admits(&window, time);
+  if (thread->skipping && time >= window.end && !window_closed) {
+    window_closed = true;
+    EACH_SUBSCRIBER(interrupt(window.end));
+  }
+  return !thread->skipping;
+}
+
+static const struct proflib_go_caller *identify(struct thread *thread, struct proflib_observation *seen) {
+  const struct proflib_go_caller *go = runtime.go_caller ? runtime.go_caller() : NULL;
+  seen->thread = thread->id;
+  if (!go) return NULL;
+  seen->go_thread = go->thread;
+  thread->entered |= go->entry != thread->go_entry;
+  thread->go_entry = go->entry;
+  return go;
+}
+
+/* With no `caller`, the stack is the one taken on entering the runtime. */
+static void attach_stack(struct thread *thread, const struct proflib_go_caller *go, void *caller,
+                         struct proflib_observation *seen) {
+  if (go) {
+    seen->stack = go->stack;
+    seen->depth = go->depth < PROFLIB_MAX_FRAMES ? go->depth : PROFLIB_MAX_FRAMES;
+    seen->go_frame = runtime.go_frame;
+    return;
+  }
+  if (caller) proflib_unwind(&thread->stack, caller);
+  seen->stack = thread->stack.frames;
+  seen->depth = thread->stack.depth;
+  seen->unloads = thread->stack.unloads;
+}
+
+static void publish(const struct proflib_observation *seen) {
+  if (seen->operation) proflib_window_keep(&window, seen->operation);
+  EACH_SUBSCRIBER(observe(seen));
+}
+
+/* Whether the event may be the first of a directive or API call. Those can nest when a region runs on the host. */
+static bool needs_stack(const struct thread *thread, const struct proflib_event *event) {
+  int type = event->type;
+  if (proflib_is_end(type) || type == acc_ev_runtime_shutdown) return false;
+  if (thread->open_events == 0 || type == acc_ev_compute_construct_start) return true;
+  if (runtime.announces_entries) return thread->entered;
+  return !event->implicit && type >= acc_ev_enter_data_start && type <= acc_ev_update_start;
+}
+
+static void observe_event(struct thread *thread, struct proflib_observation *seen, void *caller) {
+  const struct proflib_event *event = seen->event;
+  const struct proflib_go_caller *go = identify(thread, seen);
+  if (needs_stack(thread, event)) {
+    attach_stack(thread, go, runtime.announces_entries ? NULL : caller, seen);
+    seen->continues = runtime.announces_entries && !thread->entered;
+    if (event->type != acc_ev_device_init_start || !event->implicit) thread->entered = false;
+  }
+  if (runtime.operation && event->type >= acc_ev_enqueue_launch_start && event->type <= acc_ev_enqueue_download_start &&
+      proflib_is_start(event->type))
+    seen->operation = runtime.operation();
+  publish(seen);
+}
+
+static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *api) {
+  struct proflib_event event;
+  proflib_decode(vendor, prof, info, api, &event);
+  if (proflib_device_time_meet(&event)) start_ticks();
+
+  struct proflib_observation seen = {.event = &event, .time = proflib_now()};
+  WITH_LOCK(thread) {
+    if (is_kept(thread, seen.time)) observe_event(thread, &seen, __builtin_return_address(0));
+    else EACH_SUBSCRIBER(skip());
+    if (proflib_is_start(event.type)) thread->open_events++;
+    else if (proflib_is_end(event.type) && thread->open_events > 0) thread->open_events--;
+  }
+  /* A Go program runs no exit handlers. A C program may still run constructs in its own. */
+  if (event.type == acc_ev_runtime_shutdown && runtime.go_caller) finish();
+}
+
+static void on_entry(void) {
+  WITH_LOCK(thread) {
+    proflib_unwind(&thread->stack, __builtin_return_address(0));
+    thread->entered = true;
+  }
+}
+
+static void range(int type, const char *name, void *caller) {
+  struct proflib_event event = {.type = type, .name = name};
+  struct proflib_observation seen = {.event = &event, .time = proflib_now()};
+  WITH_LOCK(thread) {
+    if (!is_kept(thread, seen.time)) continue;
+    const struct proflib_go_caller *go = identify(thread, &seen);
+    if (type == PROFLIB_RANGE_PUSH) attach_stack(thread, go, caller, &seen);
+    publish(&seen);
+  }
+}
+
+void proflib_engine_driver_call(const struct proflib_event *event, int64_t start, uint64_t operation, uint64_t stream) {
+  struct proflib_observation seen = {.event = event, .time = start, .end = proflib_now(), .operation = operation, .stream = stream};
+  WITH_LOCK(thread) {
+    if (!is_kept(thread, start)) continue;
+    const struct proflib_go_caller *go = identify(thread, &seen);
+    if (thread->open_events == 0) attach_stack(thread, go, __builtin_return_address(0), &seen);
+    publish(&seen);
+  }
+}
+
+void proflib_engine_work(const struct proflib_work *work) {
+  if (work->kind == PROFLIB_WORK_LOAD) { /* a stretch of this thread's time, like a driver call */
+    struct proflib_event load = {.type = PROFLIB_DRIVER_WAIT + PROFLIB_WORK_LOAD};
+    proflib_engine_driver_call(&load, work->start, 0, 0);
+    return;
+  }
+  WITH_LOCK(thread) if (proflib_window_admits_work(&window, work)) EACH_SUBSCRIBER(work(work));
+}
+
+void proflib_engine_lose_work(uint64_t count) { WITH_LOCK(thread) EACH_SUBSCRIBER(lose_work(count)); }
+
+void proflib_engine_note(const char *sentence) { WITH_LOCK(thread) EACH_SUBSCRIBER(note(sentence)); }
+
+static bool subscribe(const struct proflib_subscriber *subscriber) {
+  bool taken = false;
+  WITH_LOCK(thread) if ((taken = subscriber_count < MAX_SUBSCRIBERS)) subscribers[subscriber_count++] = subscriber;
+  return taken;
+}
+
+/* The lock is held across fork, so that the child gets whole records and a loader that no unwinding has locked. */
+static __thread struct thread *forking;
+static void before_fork(void) { forking = enter(); }
+
+static void after_fork(void) {
+  if (forking) leave(forking);
+}
+
+static void in_child(void) {
+  this_thread.id = 0;
+  ticking = finished = false;
+  proflib_device_time_forked();
+  after_fork();
+}
+
+static void use_extensions(acc_prof_lookup_func lookup) {
+  runtime.operation = (proflib_operation_fn *)lookup("proflib_operation");
+  runtime.go_caller = (proflib_go_caller_fn *)lookup("proflib_go_caller");
+  runtime.go_frame = (proflib_go_frame_fn *)lookup("proflib_go_frame");
+  proflib_on_entry_fn *hook_entries = (proflib_on_entry_fn *)lookup("proflib_on_entry");
+  if (hook_entries) hook_entries(on_entry);
+  runtime.announces_entries = hook_entries || runtime.go_caller;
+  proflib_device_time_begin(lookup);
+}
+
+static const struct proflib_engine engine = {subscribe, start_ticks, range};
+
+const struct proflib_engine *proflib_engine_v1(void) { return running ? &engine : NULL; }
+
+const struct proflib_engine *proflib_engine_start(enum proflib_vendor detected, acc_prof_reg reg, acc_prof_lookup_func lookup) {
+  vendor = detected;
+  window = proflib_window_from_settings();
+  if (vendor == PROFLIB_PROFLIB && lookup) use_extensions(lookup);
+  pthread_atfork(before_fork, after_fork, in_child);
+  atexit(finish);
+  for (int type = acc_ev_none; type <= acc_ev_error; type++)
+    if (proflib_vendor_takes(vendor, type)) reg(type, on_event, acc_reg);
+  running = true;
+  return &engine;
+}
