@@ -18,9 +18,12 @@ func (a *attributes) add(more ...attribute.KeyValue) { *a = append(*a, more...) 
 
 func (a *attributes) text(key attribute.Key, value string) {
 	if value != "" {
-		a.add(key.String(value))
+		a.add(key.String(asText(value)))
 	}
 }
+
+// asText keeps the SDK from sending a string with invalid UTF-8 as bytes, which no viewer shows as a name.
+func asText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func (a *attributes) flag(key attribute.Key, set bool) {
 	if set {

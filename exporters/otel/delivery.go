@@ -2,7 +2,6 @@ package otel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -161,7 +160,7 @@ func rejectedSpans(err error) (count uint64, inPart bool) {
 		return 0, false
 	}
 	count, err = strconv.ParseUint(match[1], 10, 64)
-	return count, !errors.Is(err, strconv.ErrRange)
+	return count, err == nil
 }
 
 func tooLarge(err error) bool {

@@ -97,7 +97,7 @@ func (id *identity) service(p *activity.Process, attributes []attribute.KeyValue
 	if p.Program != "" {
 		name = filepath.Base(p.Program)
 	}
-	attributes = append(attributes, semconv.ServiceName(name), attribute.String("proflib.run_id", p.RunID))
+	attributes = append(attributes, semconv.ServiceName(asText(name)), attribute.String("proflib.run_id", asText(p.RunID)))
 	return resource.NewSchemaless(append(attributes, id.fromEnv.Attributes()...)...)
 }
 
@@ -114,11 +114,11 @@ func (id *identity) deviceService(p *activity.Process, device accprof.Device) *r
 
 func processResource(p *activity.Process) []attribute.KeyValue {
 	attributes := []attribute.KeyValue{
-		semconv.HostName(p.Host),
+		semconv.HostName(asText(p.Host)),
 		// Unless parent and child have one "ip", Jaeger takes a kernel that outlasts its directive for clock skew.
-		attribute.String("ip", p.Host),
+		attribute.String("ip", asText(p.Host)),
 		semconv.ProcessPID(p.PID),
-		semconv.ProcessExecutablePath(p.Program),
+		semconv.ProcessExecutablePath(asText(p.Program)),
 		attribute.String("acc.runtime", p.Runtime),
 	}
 	if p.Rank >= 0 {

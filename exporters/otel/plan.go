@@ -25,6 +25,9 @@ func (s *selection) take(root *node) bool {
 	count, room := len(s.nodes), s.room
 	s.addSubtree(root)
 	for above := root.parent; above != nil && !s.has[above]; above = above.parent {
+		if !above.Kind.IsContainer() {
+			s.addSubtree(above)
+		}
 		s.add(above)
 		for _, edge := range above.edges {
 			s.addSubtree(edge)

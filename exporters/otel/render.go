@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -205,9 +206,7 @@ func (r *renderer) process(p *process, parent trace.SpanContext) item {
 		a.add(attribute.Int64("proflib.total.device_ns", int64(p.total.DeviceTime())))
 	}
 	a.flag("proflib.copies_hidden", p.Process.CopiesHidden)
-	if len(p.Process.Notes) > 0 {
-		a.add(attribute.StringSlice("proflib.notes", p.Process.Notes))
-	}
+	a.text("proflib.notes", strings.Join(p.Process.Notes, "\n"))
 	host.Attributes = a
 	if p.failed() {
 		host.Status = sdktrace.Status{Code: codes.Error, Description: "the process did not exit normally"}
