@@ -22,7 +22,8 @@ type lazyUnit struct {
 func readProgram(m *image) *program {
 	p := new(program)
 	section := func(name string) []byte { return m.contents(m.debugSection(name)) }
-	data, err := dwarf.New(section("abbrev"), nil, nil, section("info"), section("line"), nil, section("ranges"), section("str"))
+	lines := section("line")
+	data, err := dwarf.New(section("abbrev"), nil, nil, section("info"), lines, nil, section("ranges"), section("str"))
 	if err != nil {
 		return p
 	}
@@ -31,12 +32,24 @@ func readProgram(m *image) *program {
 			return p
 		}
 	}
-	for reader := data.Reader(); ; reader.SkipChildren() {
+	// A unit may be padded with empty entries, but one that is cut short gives them for ever.
+	const maxPadding = 64
+	for reader, padding := data.Reader(), 0; padding < maxPadding; reader.SkipChildren() {
 		head, err := reader.Next()
 		if head == nil || err != nil {
 			break
 		}
-		get := lazily(func() *unit { return readUnit(data, head) })
+		if head.Tag == 0 {
+			padding++
+			continue
+		}
+		padding = 0
+		get := lazily(func() *unit {
+			if overstated(lines[attribute[int64](head, dwarf.AttrStmtList):], m.ByteOrder) {
+				return new(unit)
+			}
+			return readUnit(data, head)
+		})
 		p.units = append(p.units, lazyUnit{head.Offset, get})
 		ranges, _ := data.Ranges(head) // A damaged list makes its addresses unknown.
 		for _, r := range ranges {
