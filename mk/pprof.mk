@@ -1,0 +1,1 @@
+PRODUCTS += build/lib/libproflib_pprof.so
