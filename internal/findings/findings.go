@@ -125,4 +125,4 @@ func CompareSites(a, b *activity.Site) int {
 }
 
 // hasGaps says that a kernel or a release may have happened unseen.
-func hasGaps(p *activity.Process) bool { return p.Lost > 0 || p.Skipped > 0 }
+func hasGaps(p *activity.Process) bool { return p.Lost > 0 || p.LostOther > 0 || p.Skipped > 0 }

@@ -134,6 +134,10 @@ func TestRules(t *testing.T) {
 			s.Runtime = "libgomp"
 			enter(s, 1, block(activity.KindAlloc, size))
 		}, "leaked-mapping:1"},
+		"asynchronous exit data on libgomp": {func(s *script.Script) {
+			s.Runtime, s.Queue = "libgomp", 1
+			times(3, func() { enter(s, 1, block(activity.KindAlloc, size)); exit(s, 2) })
+		}, "repeated-allocation:1"},
 		"memory kept in a pool": {func(s *script.Script) { enter(s, 1, block(activity.KindAlloc, size), create(a)); exit(s, 2, remove(a)) }, ""},
 		"exit inside a region":  {func(s *script.Script) { s.Region(1, spans{create(a)}, nil, func() {}) }, ""},
 		"declared data": {func(s *script.Script) {

@@ -10,6 +10,8 @@ type mappings struct {
 	mapKind, unmapKind activity.Kind
 	live               map[deviceAddress]mapping
 	released           map[mapping]struct{}
+	// releasesUnseen says that libgomp ran an asynchronous exit data, whose frees it does not report.
+	releasesUnseen bool
 }
 
 type deviceAddress struct {
@@ -24,7 +26,10 @@ type mapping struct {
 }
 
 func newMappings(p *activity.Process) mappings {
-	m := mappings{activity.KindCreate, activity.KindDelete, map[deviceAddress]mapping{}, map[mapping]struct{}{}}
+	m := mappings{
+		mapKind: activity.KindCreate, unmapKind: activity.KindDelete,
+		live: map[deviceAddress]mapping{}, released: map[mapping]struct{}{},
+	}
 	if p.Runtime == "libgomp" {
 		// It fires no create or delete, but has no pool either: an allocation lasts as long as its mappings.
 		m.mapKind, m.unmapKind = activity.KindAlloc, activity.KindFree
@@ -37,7 +42,11 @@ func (p *Process) observeMap(s *activity.Span, t *tally) {
 		return
 	}
 	m := mapping{t, s.HostPtr, s.Bytes}
-	p.live[deviceAddress{deviceOf(s), s.DevicePtr}] = m
+	key := deviceAddress{deviceOf(s), s.DevicePtr}
+	if earlier, live := p.live[key]; live {
+		p.remember(earlier) // its release went unseen
+	}
+	p.live[key] = m
 	t.mapped++
 	if _, again := p.released[m]; again {
 		delete(p.released, m)
@@ -55,18 +64,26 @@ func (p *Process) observeUnmap(s *activity.Span) {
 		return
 	}
 	delete(p.live, key)
-	if len(p.released) >= maxRemembered {
-		clear(p.released)
-	}
-	p.released[m] = struct{}{}
+	p.remember(m)
 	// A compute construct releases its data before its own span, and perhaps before its launch, arrives.
 	if b := p.buffers[extent{deviceOf(s), m.host, m.bytes}]; b != nil && !s.Site.Construct.IsCompute() {
 		p.dropUpload(b)
 	}
 }
 
+func (m *mappings) remember(released mapping) {
+	if len(m.released) >= maxRemembered {
+		clear(m.released)
+	}
+	m.released[released] = struct{}{}
+}
+
+func (m *mappings) observeExit(s *activity.Span) {
+	m.releasesUnseen = m.releasesUnseen || m.unmapKind == activity.KindFree && s.Queue != accprof.AsyncSync
+}
+
 func (p *Process) settleMappings() {
-	if !p.process.Exited {
+	if !p.process.Exited || p.releasesUnseen {
 		return
 	}
 	for _, m := range p.live {

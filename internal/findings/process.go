@@ -66,6 +66,8 @@ func (p *Process) Observe(s *activity.Span) {
 			// Kernels of other queues may have finished since the last download.
 			p.writes++
 		}
+	case activity.KindExitData:
+		p.observeExit(s)
 	case p.mapKind:
 		p.observeMap(s, t)
 	case p.unmapKind:

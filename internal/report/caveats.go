@@ -74,8 +74,12 @@ func (r *Report) whyIncomplete() string {
 	if len(open) > 0 {
 		reasons = append(reasons, "still open: "+some(open, r.open.more))
 	}
-	if lost := r.events().Lost; lost > 0 {
-		reasons = append(reasons, text.Count(lost, "event")+" lost, so the figures are too low")
+	events := r.events()
+	if events.Lost > 0 {
+		reasons = append(reasons, text.Count(events.Lost, "event")+" lost, so the figures are too low")
+	}
+	if events.LostOther > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d of the device times, driver calls and ranges lost", events.LostOther))
 	}
 	return "INCOMPLETE: " + strings.Join(reasons, "; ") + "."
 }
@@ -150,7 +154,7 @@ func (r *Report) unanswered() []unanswered {
 	events := r.events()
 	const needEveryEvent = "peak memory, unused-transfer, leaked-mapping"
 	add(events.Skipped > 0, needEveryEvent, "only a time window was recorded, and every figure is for that window")
-	add(events.Lost > 0, needEveryEvent, "events were lost")
+	add(events.Lost+events.LostOther > 0, needEveryEvent, "records were lost")
 	add(cut, "leaked-mapping", "a process did not reach its end")
 	return gaps
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/accprof/recording"
 	"github.com/proflib/proflib/internal/findings"
 )
 
@@ -20,12 +21,23 @@ type Collector struct {
 	lines    map[*activity.Site]*Line
 	devices  map[accprof.Device]*device
 	ranks    map[int]*findings.Rank
+	ranges   rangeTree
 	detector findings.Detector
 }
 
 // NewCollector returns an empty Collector.
 func NewCollector() *Collector {
 	return &Collector{lines: map[*activity.Site]*Line{}, devices: map[accprof.Device]*device{}, ranks: map[int]*findings.Rank{}}
+}
+
+// Read makes the report of the recording in a folder.
+func Read(ctx context.Context, dir string) (*Report, error) {
+	recorded, err := recording.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	c := NewCollector()
+	return c.Report(), recorded.Spans(ctx, c)
 }
 
 // Consume implements [activity.Sink].
@@ -56,7 +68,7 @@ func (c *Collector) runningOf(p *activity.Process) *running {
 			return r
 		}
 	}
-	c.running = append(c.running, newRunning(p, c.lines))
+	c.running = append(c.running, newRunning(p, c.lines, &c.ranges))
 	return c.running[len(c.running)-1]
 }
 
@@ -89,6 +101,7 @@ func (c *Collector) end(p *running, wall time.Duration) {
 	}
 	c.report.processes = append(c.report.processes, ended)
 	c.detector.Add(p.watch)
+	p.ranges.finish(p.Process)
 
 	spent := p.timeline.finish(wall)
 	if len(p.uses) > 0 {
@@ -138,6 +151,7 @@ func (c *Collector) Close(context.Context) error {
 	for _, number := range slices.Sorted(maps.Keys(c.ranks)) {
 		r.ranks = append(r.ranks, *c.ranks[number])
 	}
+	r.ranges = c.ranges.root.appendInner(nil)
 	r.findings = c.detector.Findings(r.ranks)
 	return nil
 }

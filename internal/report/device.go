@@ -20,6 +20,8 @@ type deviceUse struct {
 	queues []accprof.Async
 	// A runtime with a pool maps memory that it does not allocate, and acc_malloc allocates what is not mapped.
 	allocated, mapped gauge
+	// blocks has the size of each allocation. libgomp frees some unseen, which shows when their address is reused.
+	blocks map[uintptr]uint64
 }
 
 type gauge struct{ now, peak uint64 }
@@ -44,11 +46,17 @@ func (u *deviceUse) addWork(s *activity.Span) {
 }
 
 func (u *deviceUse) addMemory(s *activity.Span) {
+	if s.Internal {
+		return
+	}
 	switch s.Kind {
 	case activity.KindAlloc:
+		u.allocated.lower(u.blocks[s.DevicePtr])
 		u.allocated.raise(s.Bytes)
+		u.blocks[s.DevicePtr] = s.Bytes
 	case activity.KindFree:
-		u.allocated.lower(s.Bytes)
+		u.allocated.lower(u.blocks[s.DevicePtr])
+		delete(u.blocks, s.DevicePtr)
 	case activity.KindCreate:
 		u.mapped.raise(s.Bytes)
 	default:

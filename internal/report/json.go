@@ -23,6 +23,7 @@ type (
 		Time         *jsonTime      `json:"time"`
 		Devices      []jsonDevice   `json:"devices"`
 		Sites        []jsonSite     `json:"sites"`
+		Ranges       []jsonRange    `json:"ranges"`
 		Findings     []jsonFinding  `json:"findings"`
 		Open         []jsonIncident `json:"open"`
 		Errors       []jsonIncident `json:"errors"`
@@ -94,6 +95,12 @@ type (
 		Vector  *uint64 `json:"vector_length"`
 		Varies  bool    `json:"varies"`
 	}
+	jsonRange struct {
+		Path  []string      `json:"path"`
+		Count uint64        `json:"count"`
+		Wall  time.Duration `json:"wall_ns"`
+		jsonCost
+	}
 	jsonFinding struct {
 		Kind string `json:"kind"`
 		jsonPlace
@@ -113,7 +120,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	out := jsonReport{
 		Version: jsonVersion, Complete: r.Complete(), Events: r.events(), MissingRanks: r.missingRanks(),
 		Processes: each(r.processes, process.json), Time: r.timeJSON(), Devices: each(r.devices, (*device).json),
-		Sites: each(r.Lines, r.siteJSON), Findings: []jsonFinding{},
+		Sites: each(r.Lines, r.siteJSON), Ranges: each(r.ranges, rangeJSON), Findings: []jsonFinding{},
 		Open: each(r.open.kept, incident.json), Errors: each(r.errors.kept, incident.json),
 		Unanswered: r.unanswered(), Notes: append(append([]string{}, r.Warnings()...), r.notes()...),
 	}
@@ -150,7 +157,7 @@ func nonZero[T comparable](value T) *T {
 func (p process) json() jsonProcess {
 	return jsonProcess{
 		p.Host, p.PID, known(p.Rank, p.Rank >= 0), p.Runtime, known(p.TimeSource.String(), p.TimeSource != accprof.TimeUnknown),
-		p.Program, p.RunID, p.wall, p.Exited, eventCounts{p.Recorded, p.Lost, p.Skipped},
+		p.Program, p.RunID, p.wall, p.Exited, eventCounts{p.Recorded, p.Lost, p.LostOther, p.Skipped},
 	}
 }
 
@@ -196,6 +203,8 @@ func (r *Report) siteJSON(l *Line) jsonSite {
 	}
 	return site
 }
+
+func rangeJSON(r *namedRange) jsonRange { return jsonRange{r.path(), r.count, r.wall, r.json()} }
 
 func (i incident) json() jsonIncident {
 	return jsonIncident{i.process.Host, i.process.PID, placeOf(i.site), i.what}

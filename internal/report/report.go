@@ -26,6 +26,7 @@ type Report struct {
 	active  int
 	devices []*device
 	ranks   []findings.Rank
+	ranges  []*namedRange
 	open    bounded[incident]
 	errors  bounded[incident]
 }
@@ -170,15 +171,17 @@ func (r *Report) InOpenACC() time.Duration {
 }
 
 type eventCounts struct {
-	Recorded uint64 `json:"recorded"`
-	Lost     uint64 `json:"lost"`
-	Skipped  uint64 `json:"skipped"`
+	Recorded  uint64 `json:"recorded"`
+	Lost      uint64 `json:"lost"`
+	LostOther uint64 `json:"lost_other"`
+	Skipped   uint64 `json:"skipped"`
 }
 
 func (r *Report) events() (sum eventCounts) {
 	for _, p := range r.processes {
 		sum.Recorded += p.Recorded
 		sum.Lost += p.Lost
+		sum.LostOther += p.LostOther
 		sum.Skipped += p.Skipped
 	}
 	return sum

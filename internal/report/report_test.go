@@ -112,8 +112,20 @@ func withoutCUPTI() *script.Script {
 	return s
 }
 
+func stepper() *script.Script {
+	s := script.New()
+	s.Range("output", func() { s.Idle(ms) })
+	for range 3 {
+		s.Range("step", func() {
+			s.Range("halo", func() { s.Update(9, onGrid(activity.KindDownload, grid)) })
+			s.Compute(7, script.Kernel(2*ms, 8448))
+		})
+	}
+	return s
+}
+
 func TestGolden(t *testing.T) {
-	for name, scripts := range map[string][]*script.Script{"solver": {solver()}, "job": job(), "untimed": {withoutCUPTI()}} {
+	for name, scripts := range map[string][]*script.Script{"solver": {solver()}, "job": job(), "ranges": {stepper(), stepper()}, "untimed": {withoutCUPTI()}} {
 		r := collect(t, scripts...)
 		full, summary := screens(t, r)
 		for file, got := range map[string]string{name + ".txt": full + "\n-- summary --\n" + summary, name + ".json": written(t, r.WriteJSON)} {
@@ -207,6 +219,30 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 				t.Errorf("no %q in\n%s", want, screen)
 			}
 		}
+	}
+}
+
+func TestRangesAreBoundedAndKeepTheirSums(t *testing.T) {
+	const steps = maxRanges
+	s := script.New()
+	s.Range("all", func() {
+		for i := range steps {
+			s.Range(strconv.Itoa(i), func() { s.Range("inner", func() { s.Compute(7, script.Kernel(ms, 8)) }) })
+		}
+	})
+	ranges := collect(t, s).ranges
+	if all, other := ranges[0], ranges[1]; len(ranges) > maxRanges+2 || all.Launches != steps || other.name != otherRanges || other.count != other.Launches {
+		t.Errorf("%d ranges, the first %+v and %+v", len(ranges), all.measured, other)
+	}
+}
+
+func TestPeakMemorySurvivesUnseenFrees(t *testing.T) {
+	s := script.New()
+	for range 5 {
+		s.Compute(7, onGrid(activity.KindAlloc, grid), onGrid(activity.KindAlloc, next))
+	}
+	if peak := collect(t, s).devices[0].peak; peak != 2*gridBytes {
+		t.Errorf("peak %d", peak)
 	}
 }
 

@@ -15,6 +15,7 @@ type running struct {
 	lines  map[*activity.Site]*Line // shared by all processes
 	uses   map[*activity.Site]*lineUse
 	recent *lineUse
+	ranges rangeUses
 
 	devices  []*deviceUse
 	timeline timeline
@@ -45,10 +46,11 @@ type lineUse struct {
 	lateID activity.SpanID
 }
 
-func newRunning(p *activity.Process, lines map[*activity.Site]*Line) *running {
+func newRunning(p *activity.Process, lines map[*activity.Site]*Line, ranges *rangeTree) *running {
 	return &running{
 		Process: p, lines: lines, uses: map[*activity.Site]*lineUse{}, first: math.MaxInt64,
-		watch: findings.NewProcess(p), otherCalls: map[activity.SpanID]callTime{},
+		ranges: rangeUses{tree: ranges, costs: map[*namedRange]*activity.Cost{}},
+		watch:  findings.NewProcess(p), otherCalls: map[activity.SpanID]callTime{},
 	}
 }
 
@@ -56,6 +58,7 @@ func (p *running) observed() time.Duration { return time.Duration(max(p.last-p.f
 
 func (p *running) observe(s *activity.Span) {
 	p.place(s)
+	p.ranges.observe(s)
 	if s.Site == nil {
 		return
 	}
@@ -116,7 +119,7 @@ func (p *running) deviceOf(d accprof.Device) *deviceUse {
 			return use
 		}
 	}
-	p.devices = append(p.devices, &deviceUse{Device: d})
+	p.devices = append(p.devices, &deviceUse{Device: d, blocks: map[uintptr]uint64{}})
 	return p.devices[len(p.devices)-1]
 }
 

@@ -23,12 +23,13 @@ type Options struct {
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer, options Options) error {
 	if len(r.Lines) == 0 {
-		return writeSections(w, r.heading("")+paragraphs(r.Warnings())+r.footing())
+		return writeSections(w, r.heading("")+paragraphs(r.Warnings()), r.rangeSection(options.Rows), r.footing())
 	}
 	return writeSections(w,
 		r.heading("")+paragraphs(r.Warnings()),
 		r.timeSection()+r.deviceSection(),
 		r.lineSection(options.Rows),
+		r.rangeSection(options.Rows),
 		r.rankSection(options.Rows),
 		r.findingSection(options.Findings),
 		r.unansweredSection()+r.footing())
@@ -36,12 +37,12 @@ func (r *Report) WriteText(w io.Writer, options Options) error {
 
 // WriteSummary writes the short form, for the end of a run.
 func (r *Report) WriteSummary(w io.Writer) error {
-	const rows, findings = 8, 2
+	const rows, ranges, findings = 8, 4, 2
 	heading := r.heading("proflib: ") + paragraphs(r.Warnings())
 	if len(r.Lines) == 0 {
 		return writeSections(w, heading+r.footing())
 	}
-	return writeSections(w, heading, r.summarySection(rows), r.findingSection(findings), r.footing())
+	return writeSections(w, heading, r.summarySection(rows), r.rangeSection(ranges), r.findingSection(findings), r.footing())
 }
 
 func writeSections(w io.Writer, sections ...string) error {
@@ -200,6 +201,9 @@ func (r *Report) unansweredSection() string {
 func (r *Report) footing() string {
 	events := r.events()
 	account := fmt.Sprintf("Events: %d recorded, %d lost", events.Recorded, events.Lost)
+	if events.LostOther > 0 {
+		account += fmt.Sprintf(" (and %d of the device times, driver calls and ranges)", events.LostOther)
+	}
 	if events.Skipped > 0 {
 		account += fmt.Sprintf(", %d skipped outside the time window", events.Skipped)
 	}

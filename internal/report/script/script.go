@@ -27,6 +27,7 @@ type Script struct {
 	now       int64
 	lastID    activity.SpanID
 	parent    activity.SpanID
+	inRange   *activity.Range
 	queueEnds map[accprof.Async]int64
 }
 
@@ -128,6 +129,14 @@ func (s *Script) Region(line int, enter, exit []activity.Span, body func()) {
 	})
 }
 
+// Range runs body inside a named range.
+func (s *Script) Range(name string, body func()) {
+	own := s.open(activity.Span{Kind: activity.KindRange, Name: name}, nil)
+	s.inRange = &activity.Range{Name: name, Parent: own.Range}
+	s.within(own, body)
+	s.inRange = own.Range
+}
+
 func (s *Script) within(container activity.Span, body func()) {
 	s.parent = container.ID
 	body()
@@ -152,7 +161,7 @@ func (s *Script) enqueue(work *activity.Span) {
 func (s *Script) open(span activity.Span, site *activity.Site) activity.Span {
 	s.lastID++
 	span.ID, span.Top, span.Parent, span.Start = s.lastID, s.lastID, s.parent, s.now
-	span.Process, span.Site, span.Device, span.Queue = s.Process, site, s.Device, s.Queue
+	span.Process, span.Site, span.Range, span.Device, span.Queue = s.Process, site, s.inRange, s.Device, s.Queue
 	return span
 }
 

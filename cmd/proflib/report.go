@@ -1,0 +1,53 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/proflib/proflib/internal/report"
+)
+
+func init() {
+	var (
+		asJSON  bool
+		sortBy  string
+		options report.Options
+	)
+	command := &cobra.Command{
+		Use:   "report [flags] DIR",
+		Short: "Show where the time went, each line's cost, and what to change",
+		Example: `  proflib report profile
+  proflib report --sort bytes --limit 20 profile
+  proflib report --json profile | jq '.findings[].message'`,
+		Args: oneRecording,
+		RunE: func(command *cobra.Command, args []string) error {
+			order, err := report.ParseOrder(sortBy)
+			if err != nil {
+				return usageError("%w", err)
+			}
+			if options.Rows < 0 || options.Findings < 0 {
+				return usageError("--limit and --findings take a count, or 0 for all")
+			}
+			r, err := report.Read(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			r.Sort(order)
+			if !asJSON {
+				return r.WriteText(command.OutOrStdout(), options)
+			}
+			if command.Flags().Changed("limit") && options.Rows > 0 {
+				r.Lines = r.Lines[:min(options.Rows, len(r.Lines))]
+			}
+			return r.WriteJSON(command.OutOrStdout())
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&asJSON, "json", false, "write JSON, with every line unless --limit is given")
+	flags.StringVar(&sortBy, "sort", "total", "sort lines by `KEY`: "+strings.Join(report.OrderNames(), ", "))
+	flags.IntVar(&options.Rows, "limit", 10, "show at most `N` rows in each table; 0 for all")
+	flags.IntVar(&options.Findings, "findings", 3, "explain the first `N` findings and name the others; 0 for all")
+	_ = command.RegisterFlagCompletionFunc("sort", cobra.FixedCompletions(report.OrderNames(), cobra.ShellCompDirectiveNoFileComp))
+	root.AddCommand(command)
+}
