@@ -11,6 +11,8 @@
 
 #include "_cgo_export.h"
 #include "guest.h"
+#include "ring.h"
+#include "settings.h"
 
 enum { EXIT_SECONDS = 4 };
 
@@ -31,7 +33,7 @@ void proflib_tool_toggle(acc_register_t scope, bool on) { (on ? host.reg : host.
 
 uintptr_t proflib_tool_lookup(const char *name) { return host.lookup ? (uintptr_t)host.lookup(name) : 0; }
 
-bool proflib_tool_open_ring(void) { return false; }
+bool proflib_tool_open_ring(void) { return proflib_ring_open(host.reg, host.unreg, host.lookup); }
 
 static __thread __attribute__((tls_model("initial-exec"))) struct proflib_tool_thread *this_thread;
 static struct proflib_tool_thread *free_threads;
@@ -141,8 +143,8 @@ static void start(void) {
     return;
   }
   host.vendor = proflib_detect_vendor(host.reg, host.lookup);
+  proflib_output_folder(); /* fixes it before the program can change directory */
   pthread_key_create(&thread_key, recycle_thread);
-  /* The ring closes first either way: its exit handler is the later one, its callback the earlier. */
   atexit(finish);
   proflibToolStart();
 

@@ -12,11 +12,15 @@ import (
 	"unsafe"
 
 	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/guest"
 )
 
 //export proflibToolStart
 func proflibToolStart() {
 	tools := library.seal()
+	if len(tools) == 0 {
+		guest.Warn(guest.Name() + " has no tool: call tool.Register from an init function, since main never runs")
+	}
 	prepareForSinks(tools)
 	for _, t := range tools {
 		if t.Start != nil {
@@ -31,7 +35,9 @@ func proflibToolExit() {
 	// Side by side, so that one tool that stalls does not cost the others their output.
 	var exits sync.WaitGroup
 	for _, t := range library.tools {
-		exits.Go(t.exit)
+		if !t.exitsWithSink {
+			exits.Go(t.exit)
+		}
 	}
 	exits.Wait()
 }

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	_ "github.com/proflib/proflib/internal/capture"
+	"github.com/proflib/proflib/internal/capture"
 	"github.com/proflib/proflib/internal/guest"
 )
 
@@ -16,7 +16,7 @@ import (
 // it adds a number. The file is safe from a program that changes directory or closes descriptors in a loop.
 func CreateFile(suffix string) (*os.File, error) {
 	guest.HidePoller()
-	folder, err := filepath.Abs(os.Getenv("PROFLIB_OUTPUT"))
+	folder, err := capture.OutputFolder()
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/internal/capture"
 	"github.com/proflib/proflib/internal/guest"
 )
 
@@ -25,6 +26,7 @@ func startSinks(tools []*instance) {
 			sink, err := t.Sink()
 			if err == nil && sink != nil {
 				sinks = append(sinks, &guardedSink{tool: t, sink: sink})
+				t.exitsWithSink = true
 			}
 			return err
 		})
@@ -33,8 +35,14 @@ func startSinks(tools []*instance) {
 		return
 	}
 	if !openRing() {
-		guest.Warn(guest.Name() + " gets no spans: the capture engine could not start")
+		for _, t := range tools {
+			if t.exitsWithSink {
+				t.disable("is disabled: the process has too many libraries that take spans")
+			}
+		}
+		return
 	}
+	go capture.Deliver(activity.Tee(sinks...), func(err error) { guest.Warn(guest.Name() + ": " + err.Error()) })
 }
 
 // guardedSink reports a Sink's failures when they happen, under its tool's name.
@@ -59,5 +67,6 @@ func (g *guardedSink) Close(ctx context.Context) error {
 	if err := g.tool.call(func() error { return g.sink.Close(ctx) }); err != nil {
 		g.tool.warn("failed at exit: %v", err)
 	}
+	g.tool.exit()
 	return nil
 }

@@ -37,7 +37,7 @@ type Tool struct {
 	// slow for are dropped and counted, and it is closed when the process ends.
 	Sink func() (activity.Sink, error)
 	// Exit runs once, after the Sink has closed, when the process exits or its runtime shuts down. The process
-	// waits four seconds for it at most. Callbacks that other threads have begun may still be running.
+	// waits about four seconds for the two. Callbacks that other threads have begun may still be running.
 	Exit func() error
 }
 
@@ -80,6 +80,8 @@ type instance struct {
 	Tool
 	dispatcher accprof.Dispatcher
 	disabled   atomic.Bool
+	// exitsWithSink leaves Exit to the Sink's Close, whose moment the capture engine chooses.
+	exitsWithSink bool
 }
 
 func (t *instance) warn(format string, args ...any) {
@@ -117,6 +119,7 @@ func (t *instance) setUp(code func() error) {
 }
 
 func (t *instance) exit() {
+	t.dispatcher.ToggleAll(false)
 	if t.Exit == nil {
 		return
 	}

@@ -57,7 +57,7 @@ static void *reap(void *unused) {
   /* One look can miss a thread that starts another and ends. */
   for (int empty_looks = 0; empty_looks < 2;) {
     usleep(POLL_MICROSECONDS);
-    bool main_has_ended = !read_task(getpid()).alive;
+    bool main_has_ended = access("/proc/self/root", F_OK) != 0; /* takes none of the program's descriptors */
     empty_looks = main_has_ended && proflib_guest_program_threads() == 0 ? empty_looks + 1 : 0;
   }
   exit(0);
