@@ -1,0 +1,131 @@
+package accproftest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/accprof/accproftest"
+	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/accprof/tool"
+	"github.com/proflib/proflib/internal/recordtest"
+)
+
+// diary is a tool that writes down each call it gets.
+type diary struct {
+	entries    []string
+	consumeErr error
+	// inCallback runs after an event is written down.
+	inCallback func(accprof.Registry, *accprof.Event)
+}
+
+func (d *diary) note(format string, args ...any) {
+	d.entries = append(d.entries, fmt.Sprintf(format, args...))
+}
+
+func (d *diary) Consume(spans []activity.Span) error {
+	for _, span := range spans {
+		d.note("span %v%s", span.Kind, span.Name)
+	}
+	return d.consumeErr
+}
+
+func (d *diary) Close(context.Context) error {
+	d.note("close")
+	return nil
+}
+
+func (d *diary) tool() tool.Tool {
+	return tool.Tool{
+		Start: func(registry accprof.Registry) error {
+			callback := accprof.NewCallback(func(e *accprof.Event) {
+				d.note("%v %d", e.Type, e.ToolInfo)
+				e.ToolInfo = uintptr(len(d.entries))
+				if d.inCallback != nil {
+					d.inCallback(registry, e)
+				}
+			})
+			for _, event := range accprof.EventTypes() {
+				registry.Register(event, callback)
+			}
+			return nil
+		},
+		Sink: func() (activity.Sink, error) { return d, nil },
+		Exit: func() error {
+			d.note("exit")
+			return nil
+		},
+	}
+}
+
+func (d *diary) expect(t *testing.T, want ...string) {
+	t.Helper()
+	if diff := cmp.Diff(want, d.entries); diff != "" {
+		t.Errorf("calls (-want +got):\n%s", diff)
+	}
+}
+
+var compute = accprof.Event{Type: accprof.ComputeConstructStart}
+
+func TestRunCallsTheToolAsARuntimeWould(t *testing.T) {
+	var d diary
+	err := accproftest.Run(d.tool(), accproftest.Range(" solve", accproftest.Pair(compute, accproftest.Pair(compute))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.expect(t, "compute_construct_start 0", "compute_construct_start 0", "compute_construct_end 2", "compute_construct_end 1",
+		"span compute", "span compute", "span range solve", "span process", "close", "exit")
+}
+
+func TestRunReturnsEachFailure(t *testing.T) {
+	failure := errors.New("no luck")
+	for name, subject := range map[string]tool.Tool{
+		"start":   {Start: func(accprof.Registry) error { return failure }},
+		"sink":    {Sink: func() (activity.Sink, error) { return nil, failure }},
+		"consume": (&diary{consumeErr: failure}).tool(),
+		"exit":    {Exit: func() error { return failure }},
+	} {
+		if err := accproftest.Run(subject); !errors.Is(err, failure) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestReplayKeepsThreadsApart(t *testing.T) {
+	dir := t.TempDir()
+	process := recordtest.Create(t, dir, 10)
+	for i, step := range []struct {
+		thread int
+		event  accprof.EventType
+	}{
+		{10, accprof.ComputeConstructStart}, {11, accprof.ComputeConstructStart}, {12, accprof.UpdateStart},
+		{10, accprof.ComputeConstructEnd}, {11, accprof.ComputeConstructEnd}, {12, accprof.UpdateEnd},
+	} {
+		process.Thread(step.thread)
+		process.Event(int64(i+1), &accprof.Event{Type: step.event})
+	}
+	process.Close()
+
+	d := diary{inCallback: func(registry accprof.Registry, e *accprof.Event) {
+		registry.ToggleThread(e.Type != accprof.UpdateStart)
+	}}
+	if err := accproftest.Replay(t.Context(), d.tool(), dir); err != nil {
+		t.Fatal(err)
+	}
+	d.expect(t, "compute_construct_start 0", "compute_construct_start 0", "update_start 0",
+		"compute_construct_end 1", "compute_construct_end 2",
+		"span compute", "span compute", "span update", "span process", "close", "exit")
+}
+
+func TestReplayRefusesWhatIsNoRecording(t *testing.T) {
+	var d diary
+	if err := accproftest.Replay(t.Context(), d.tool(), t.TempDir()); err == nil || !strings.Contains(err.Error(), "not a recording") {
+		t.Errorf("got %v", err)
+	}
+	d.expect(t)
+}
