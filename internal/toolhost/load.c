@@ -1,0 +1,151 @@
+/* Finding tools, and entering each once. */
+#define _GNU_SOURCE
+#include <ctype.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "host.h"
+
+static const char entry_point[] = "acc_register_library";
+
+/* No lock is held across dlopen: a constructor on another thread may hold the loader's lock and be waiting for
+ * ours. This one is recursive because a tool may call OpenACC routines as it is entered. */
+static pthread_mutex_t entering = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static struct entered {
+  void *function;
+  struct entered *next;
+} *entered;
+
+/* Where a tool's code lies. */
+struct extent {
+  uintptr_t start, end;
+};
+
+static bool within(uintptr_t address, const struct extent *extent) {
+  return address >= extent->start && address <= extent->end;
+}
+
+static bool made_from(const struct proflib_request *request, void *extent) { return within(request->caller, extent); }
+
+static bool registers_within(const struct proflib_request *request, void *extent) {
+  return within(request->function, extent);
+}
+
+static struct extent function_extent(void *function) {
+  Dl_info info;
+  const ElfW(Sym) *symbol = NULL;
+  dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT);
+  return (struct extent){(uintptr_t)function, (uintptr_t)function + (symbol ? symbol->st_size : 0)};
+}
+
+static int widen_to_segment(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  struct extent *extent = argument;
+  for (const ElfW(Phdr) *header = module->dlpi_phdr; header < module->dlpi_phdr + module->dlpi_phnum; header++) {
+    uintptr_t start = module->dlpi_addr + header->p_vaddr;
+    struct extent segment = {start, start + header->p_memsz};
+    if (header->p_type == PT_LOAD && within(extent->start, &segment)) return *extent = segment, 1;
+  }
+  return 0;
+}
+
+/* Enters a tool, unless that has been done: by us, by the program's own call, or by a libgomp that read
+ * ACC_PROFLIB itself. */
+static bool enter_once(void *function, bool listed) {
+  struct extent extent = function_extent(function);
+  if (listed) dl_iterate_phdr(widen_to_segment, &extent);
+
+  pthread_mutex_lock(&entering);
+  struct entered *record = entered;
+  while (record && record->function != function) record = record->next;
+  bool is_new = !record && (record = malloc(sizeof *record));
+  if (is_new) {
+    *record = (struct entered){function, entered};
+    entered = record;
+    is_new = !proflib_any_request(listed ? registers_within : made_from, &extent);
+  }
+  if (is_new) proflib_enter_tool(function);
+  pthread_mutex_unlock(&entering);
+  return is_new;
+}
+
+/* The library's acc_register_library, or NULL. dlsym also searches a library's dependencies, and so may find
+ * the empty default of a runtime, which is known by the registration routine beside it. */
+static void *find_entry_point(void *library) {
+  void *function = dlsym(library, entry_point);
+  Dl_info owner, runtime;
+  if (!function || !dladdr(function, &owner)) return NULL;
+  void *registration = dlsym(library, "acc_prof_register");
+  bool is_default = registration && dladdr(registration, &runtime) && runtime.dli_fbase == owner.dli_fbase;
+  return is_default ? NULL : function;
+}
+
+static char *trim(char *text) {
+  while (isspace((unsigned char)*text)) text++;
+  for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);) *--end = '\0';
+  return text;
+}
+
+static bool load_listed(const char *path, bool complain) {
+  void *library = dlopen(path, RTLD_LAZY);
+  void *function = library ? find_entry_point(library) : NULL;
+  if (function) return enter_once(function, true);
+  if (complain && library)
+    fprintf(stderr, "proflib: ACC_PROFLIB: skipping %s: it does not define %s\n", path, entry_point);
+  else if (complain)
+    fprintf(stderr, "proflib: ACC_PROFLIB: skipping %s: %s\n", path, dlerror());
+  return false;
+}
+
+bool proflib_load_listed_tools(void) {
+  /* Each thread that comes here goes through the list, so that none fires events before the tools are in. */
+  static _Atomic bool begun, finished;
+  if (finished) return false;
+  bool first = !atomic_exchange(&begun, true), any = false;
+
+  const char *setting = getauxval(AT_SECURE) ? NULL : getenv("ACC_PROFLIB");
+  char *list = setting ? strdup(setting) : NULL;
+  for (char *rest = list; rest;) {
+    const char *path = trim(strsep(&rest, ";"));
+    if (*path) any |= load_listed(path, first);
+  }
+  free(list);
+  finished = true;
+  return any;
+}
+
+static int append_name(struct dl_phdr_info *module, size_t size, void *names) {
+  (void)size;
+  fwrite(module->dlpi_name, strlen(module->dlpi_name) + 1, 1, names);
+  return 0;
+}
+
+bool proflib_load_resident_tools(void) {
+  /* The names are copied first, because dlopen may not be called inside dl_iterate_phdr. */
+  char *names;
+  size_t size;
+  FILE *stream = open_memstream(&names, &size);
+  if (!stream) return false;
+  dl_iterate_phdr(append_name, stream);
+  fclose(stream);
+
+  bool any = false;
+  for (const char *name = names; name < names + size; name += strlen(name) + 1) {
+    void *library = dlopen(*name ? name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) continue;
+    void *function = find_entry_point(library);
+    if (function)
+      any |= enter_once(function, false); /* stays open: its callbacks must outlive the program's dlclose */
+    else
+      dlclose(library);
+  }
+  free(names);
+  dlerror(); /* a failed look-up of ours is not the program's error */
+  return any;
+}
