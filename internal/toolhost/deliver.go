@@ -90,3 +90,6 @@ func intern(text string) *C.char {
 	slot.Store(found.(*cString))
 	return found.(*cString).copy
 }
+
+// CString returns the address of a C copy of text that lasts as long as the process, or 0 for "".
+func CString(text string) uintptr { return uintptr(unsafe.Pointer(intern(text))) }

@@ -82,29 +82,28 @@ void proflib_tools_forked(void) {
   if (server) server = drop;
 }
 
-void proflib_enter_tool(void *register_library) {
-  struct waiting **outer = before_entry;
-  pthread_mutex_lock(&waiting_lock);
-  before_entry = waiting_end;
-  pthread_mutex_unlock(&waiting_lock);
-  ((__typeof__(acc_register_library) *)register_library)(proflib_tool_register, proflib_tool_unregister,
-                                                         proflib_tool_lookup);
-  before_entry = outer;
-}
-
-static void change(enum proflib_verb verb, acc_event_t event, acc_callback callback, acc_register_t mode, void *caller) {
+void proflib_tool_change(enum proflib_verb verb, acc_event_t event, acc_callback callback, acc_register_t mode, void *caller) {
   if (mode != acc_toggle_per_thread)
     submit((struct proflib_request){verb, event, mode, (uintptr_t)callback, (uintptr_t)caller});
   else if (event == acc_ev_none && !callback)
     proflib_tool_thread.muted = verb == PROFLIB_UNREGISTER;
 }
 
-void proflib_tool_register(acc_event_t event, acc_callback callback, acc_register_t mode) {
-  change(PROFLIB_REGISTER, event, callback, mode, __builtin_return_address(0));
+static void tool_register(acc_event_t event, acc_callback callback, acc_register_t mode) {
+  proflib_tool_change(PROFLIB_REGISTER, event, callback, mode, __builtin_return_address(0));
 }
 
-void proflib_tool_unregister(acc_event_t event, acc_callback callback, acc_register_t mode) {
-  change(PROFLIB_UNREGISTER, event, callback, mode, __builtin_return_address(0));
+static void tool_unregister(acc_event_t event, acc_callback callback, acc_register_t mode) {
+  proflib_tool_change(PROFLIB_UNREGISTER, event, callback, mode, __builtin_return_address(0));
+}
+
+void proflib_enter_tool(void *register_library) {
+  struct waiting **outer = before_entry;
+  pthread_mutex_lock(&waiting_lock);
+  before_entry = waiting_end;
+  pthread_mutex_unlock(&waiting_lock);
+  ((__typeof__(acc_register_library) *)register_library)(tool_register, tool_unregister, proflib_tool_lookup);
+  before_entry = outer;
 }
 
 static void subscribe_work(int device_type, void (*report)(const struct proflib_work *)) {

@@ -56,8 +56,8 @@ struct proflib_tool_thread {
 };
 extern __thread struct proflib_tool_thread proflib_tool_thread;
 
-void proflib_tool_register(acc_event_t event, acc_callback callback, acc_register_t mode);
-void proflib_tool_unregister(acc_event_t event, acc_callback callback, acc_register_t mode);
+/* acc_prof_register or acc_prof_unregister, as called from the address `caller`. */
+void proflib_tool_change(enum proflib_verb verb, acc_event_t event, acc_callback callback, acc_register_t mode, void *caller);
 acc_query_fn proflib_tool_lookup(const char *name);
 
 /* Makes lookup offer the extensions of Go programs. */
