@@ -5,14 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/proflib/proflib/internal/launch"
+	"github.com/proflib/proflib/internal/text"
 )
 
 const (
 	statusFailure = 1
 	statusUsage   = 2
 )
+
+// failsAsEnv is the annotation of a command that leaves the low statuses to the program that it runs.
+const failsAsEnv = "fails as env"
 
 // Each command's file adds itself to root.
 var root = &cobra.Command{
@@ -48,6 +55,12 @@ func oneRecording(_ *cobra.Command, args []string) error {
 	return nil
 }
 
+// warn prints one line on standard error, whatever the names in it hold.
+func warn(format string, args ...any) {
+	message := strings.ReplaceAll(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n", "; ")
+	fmt.Fprintln(os.Stderr, "proflib:", text.Printable(message))
+}
+
 func main() {
 	// Whatever cobra refuses before a command begins is a usage error.
 	began := false
@@ -61,15 +74,18 @@ func main() {
 		return
 	}
 	exit := &exitError{statusFailure, err}
-	if !errors.As(err, &exit) && !began {
+	if _, asEnv := command.Annotations[failsAsEnv]; asEnv {
+		exit.status = launch.StatusFailed
+	} else if !began {
 		exit.status = statusUsage
 	}
+	errors.As(err, &exit)
 	switch {
 	case exit.cause == nil:
 	case !began || exit.status == statusUsage:
-		fmt.Fprintf(os.Stderr, "proflib: %v (see '%s --help')\n", err, command.CommandPath())
+		warn("%v (see '%s --help')", err, command.CommandPath())
 	default:
-		fmt.Fprintf(os.Stderr, "proflib: %v\n", err)
+		warn("%v", err)
 	}
 	os.Exit(exit.status)
 }

@@ -30,7 +30,7 @@ func (f *Follower) Close() { f.reader.Close() }
 
 // Poll feeds the sink what has been recorded since the last Poll, and returns the spans that are still open.
 // The last Poll ends every process, and so returns none.
-func (f *Follower) Poll(ctx context.Context, last bool) (open []activity.Span, err error) {
+func (f *Follower) Poll(last bool) (open []activity.Span, err error) {
 	files, err := List(f.dir)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (f *Follower) Poll(ctx context.Context, last bool) (open []activity.Span, e
 			continue
 		}
 		p.File = file
-		if err := f.reader.advance(ctx, p.cursor, p.timeline, f.builder.Flush); err != nil {
+		if err := f.reader.advance(context.Background(), p.cursor, p.timeline, f.builder.Flush); err != nil {
 			return nil, err
 		}
 		if last || file.Header.Exited != 0 || file.replacedByExec(files) {

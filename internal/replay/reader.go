@@ -133,3 +133,16 @@ func (r *Reader) Records(ctx context.Context, files []File, begin func(*Decoder)
 	}
 	return processes, nil
 }
+
+// SaveLines resolves and saves the lines of one rank's processes.
+func SaveLines(ctx context.Context, dir string, rank int) error {
+	files, err := List(dir)
+	if err != nil {
+		return err
+	}
+	reader := NewReader()
+	defer reader.Close()
+	files = slices.DeleteFunc(files, func(f File) bool { return f.Header == nil || int(f.Header.Rank) != rank })
+	_, err = reader.Records(ctx, files, func(*Decoder) Handler { return Ignore{} }, func() error { return nil })
+	return err
+}
