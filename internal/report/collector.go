@@ -112,6 +112,7 @@ func (c *Collector) end(p *running, wall time.Duration) {
 			c.report.time.layers[l] += t
 		}
 	}
+	p.timeline.recycle()
 	for _, use := range p.devices {
 		if c.devices[use.Device] == nil {
 			c.devices[use.Device] = &device{Device: use.Device}

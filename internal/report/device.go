@@ -14,7 +14,7 @@ const maxQueues = 256
 // deviceUse is what one process did with one device.
 type deviceUse struct {
 	accprof.Device
-	busy   timeline
+	busy   *timeline
 	work   time.Duration
 	timed  bool
 	queues []accprof.Async
@@ -85,4 +85,5 @@ func (d *device) add(use *deviceUse, wall time.Duration) {
 		d.busy += busy
 		d.overlap += use.work - busy
 	}
+	use.busy.recycle()
 }

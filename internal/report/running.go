@@ -18,7 +18,7 @@ type running struct {
 	ranges rangeUses
 
 	devices  []*deviceUse
-	timeline timeline
+	timeline *timeline
 	// first and last bound all that the process was seen to do.
 	first, last int64
 	watch       *findings.Process
@@ -48,7 +48,7 @@ type lineUse struct {
 
 func newRunning(p *activity.Process, lines map[*activity.Site]*Line, ranges *rangeTree) *running {
 	return &running{
-		Process: p, lines: lines, uses: map[*activity.Site]*lineUse{}, first: math.MaxInt64,
+		Process: p, lines: lines, uses: map[*activity.Site]*lineUse{}, timeline: newTimeline(), first: math.MaxInt64,
 		ranges: rangeUses{tree: ranges, costs: map[*namedRange]*activity.Cost{}},
 		watch:  findings.NewProcess(p), otherCalls: map[activity.SpanID]callTime{},
 	}
@@ -119,7 +119,7 @@ func (p *running) deviceOf(d accprof.Device) *deviceUse {
 			return use
 		}
 	}
-	p.devices = append(p.devices, &deviceUse{Device: d, blocks: map[uintptr]uint64{}})
+	p.devices = append(p.devices, &deviceUse{Device: d, busy: newTimeline(), blocks: map[uintptr]uint64{}})
 	return p.devices[len(p.devices)-1]
 }
 

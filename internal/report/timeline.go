@@ -3,6 +3,7 @@ package report
 import (
 	"math"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -98,6 +99,17 @@ type timeline struct {
 	// approximate says that an interval came from before the horizon, and was counted as if it overlapped nothing.
 	approximate bool
 	scratch     [2]intervals
+}
+
+// spareTimelines saves each of a job's many processes from growing its own.
+var spareTimelines = sync.Pool{New: func() any { return new(timeline) }}
+
+func newTimeline() *timeline { return spareTimelines.Get().(*timeline) }
+
+// recycle takes back a timeline that has finished, and so keeps no intervals.
+func (t *timeline) recycle() {
+	*t = timeline{recent: t.recent, scratch: t.scratch}
+	spareTimelines.Put(t)
 }
 
 func (t *timeline) add(l layer, start, end int64) {
