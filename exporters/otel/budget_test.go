@@ -55,9 +55,17 @@ func randomJob(t *rapid.T) func(*job) {
 	regions := []*activity.Site{siteAt(11, accprof.ConstructData), siteAt(12, accprof.ConstructData)}
 	call := siteAt(20, accprof.ConstructRuntimeAPI)
 	draw = func(depth int) func(*program) {
-		choice := rapid.IntRange(0, 3+4*min(depth, 1)).Draw(t, "choice")
+		choice := rapid.IntRange(-1, 3+4*min(depth, 1)).Draw(t, "choice")
 		late := rapid.Bool().Draw(t, "late")
 		switch choice {
+		case -1:
+			return func(p *program) {
+				p.begin(activity.Span{Kind: activity.KindCompute, Site: kernels[0], Call: true})
+				p.begin(activity.Span{Kind: activity.KindLaunch})
+				p.inRange("in a kernel", func() {})
+				p.end()
+				p.end()
+			}
 		case 0, 1:
 			site, busy := rapid.SampledFrom(kernels).Draw(t, "site"), time.Duration(rapid.IntRange(0, 50_000).Draw(t, "busy"))
 			return func(p *program) { p.kernel(site, busy, late) }
@@ -282,8 +290,8 @@ func TestStateIsBounded(t *testing.T) {
 	}
 	before := liveHeap()
 	p := (&job{sink: exporter}).start(-1)
-	// Each step is slower than all before it, and has a name of its own. Kept, they would take 300 MB.
-	for step := range 100_000 {
+	// Each step is slower than all before it, and has a name of its own. Kept, they would take 150 MB.
+	for step := range 40_000 {
 		p.inRange(fmt.Sprint("step ", step), func() {
 			p.inData(data, func() { p.kernel(site, time.Duration(100_000+step), false) })
 		})

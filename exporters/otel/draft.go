@@ -85,10 +85,10 @@ func (d *draft) inWindow(root *node) bool {
 	if w.from == 0 && w.to == 0 {
 		return true
 	}
-	shown := d.needed[root.key()] || root.Kind == activity.KindProcess && d.processes[root.Process] != nil
-	delete(d.needed, root.key())
+	shown := root.Kind == activity.KindProcess && d.processes[root.Process] != nil
 	for n := range root.subtree() {
-		shown = shown || w.overlaps(n.Start, n.lastMoment())
+		shown = shown || d.needed[n.key()] || w.overlaps(n.Start, n.lastMoment())
+		delete(d.needed, n.key())
 	}
 	if shown && !root.Late {
 		d.needed[root.parentKey()] = true

@@ -75,7 +75,7 @@ func (e *Exporter) Flush(ctx context.Context, open []activity.Span) (Result, err
 	e.live = true
 	innermostFirst := func(a, b activity.Span) int { return cmp.Compare(b.ID, a.ID) }
 	for _, span := range slices.SortedStableFunc(slices.Values(open), innermostFirst) {
-		span.Unfinished = true
+		span.Unfinished, span.End = true, max(span.End, e.window.periodStart)
 		e.add(ctx, &node{Span: span, running: true})
 	}
 	result := e.finishTrace(ctx)

@@ -56,12 +56,18 @@ func (n *node) isEvent() bool {
 	return slight && len(n.children) == 0 && n.parent != nil && !n.parent.Kind.IsContainer() && n.parent.Site == n.Site
 }
 
+// ranOnDevice is false for a copy that the runtime packed into another, whose time is known to be 0.
+func (n *node) ranOnDevice() bool { return n.OnDevice.Known() && n.OnDevice.Busy > 0 }
+
+// isPlaceholder reports whether the node only stands for the parent of others, and has no span.
+func (n *node) isPlaceholder() bool { return n.ID == 0 }
+
 // rows is the number of OpenTelemetry spans that the node becomes.
 func (n *node) rows() int {
 	switch {
-	case n.isEvent():
+	case n.isEvent() || n.isPlaceholder():
 		return 0
-	case n.OnDevice.Known():
+	case n.ranOnDevice():
 		return 2
 	}
 	return 1

@@ -16,6 +16,8 @@ const (
 	// nodesPerSpan and groupsPerSpan size the state by the budget. Nodes outnumber spans, as some become events.
 	nodesPerSpan  = 16
 	groupsPerSpan = 4
+
+	maxStalePlaceholders = 256
 )
 
 // sample is the executions of a group that may yet be among its first or its slowest.
@@ -35,7 +37,7 @@ type overview struct {
 	budget              int
 	maxNodes, maxGroups int
 	ledger
-	// containers have had children but have not come themselves. Until they do, their Span is zero.
+	// containers holds a placeholder for each span that has had children but has not come itself.
 	containers map[spanKey]*node
 	urgent     []*node // errors, and what was open at the end
 	// held lets a late span find its parent; load is an upper bound on the nodes in memory.
@@ -53,16 +55,22 @@ func newOverview(budget int) *overview {
 
 // add takes one execution of a directive, a container, or a late span.
 func (o *overview) add(root *node) {
-	container := o.containers[root.key()]
-	if container != nil {
-		delete(o.containers, root.key())
-	}
 	urgent := false
+	var container *node
 	for n := range root.subtree() {
+		if placeholder := o.containers[n.key()]; placeholder != nil {
+			delete(o.containers, n.key())
+			if n.Kind.IsContainer() {
+				container = placeholder
+			} else { // it has a late child, or is a kernel that pushed a range on the host
+				placeholder.parent = n
+				placeholder.letGo()
+			}
+		}
 		o.count(n)
 		root.weight++
 		root.deviceTime += n.OnDevice.Busy
-		urgent = urgent || n.Unfinished || n.Kind == activity.KindError
+		urgent = urgent || n.Unfinished && !n.Late || n.Kind == activity.KindError
 	}
 	if container != nil {
 		container.Span, container.running, container.group = root.Span, root.running, root.group
@@ -96,10 +104,17 @@ func (o *overview) attach(n *node) (standsAlone bool) {
 	if n.Parent == activity.ProcessSpanID {
 		return true
 	}
-	if n.Late || n.Top != n.ID {
-		return o.attachLate(n)
-	}
 	parent := o.containers[n.parentKey()]
+	if parent == nil && (n.Late || n.Top != n.ID) {
+		if held := o.held[n.parentKey()]; held != nil {
+			return o.attachLate(n, held)
+		}
+		// The parent is yet to come, or else has been folded. Then the span competes by itself, so that a slow
+		// kernel is still seen, and the placeholder is never filled.
+		if len(o.containers) >= maxStalePlaceholders {
+			return true
+		}
+	}
 	if parent == nil {
 		parent = &node{}
 		o.containers[n.parentKey()] = parent
@@ -137,11 +152,9 @@ func (n *node) letGo() {
 	}
 }
 
-// attachLate completes an execution that is held. If it has been folded, the late span competes by itself, so
-// that a slow kernel is still seen.
-func (o *overview) attachLate(n *node) (standsAlone bool) {
-	parent := o.held[n.parentKey()]
-	if parent == nil || len(parent.children) >= maxWaiting {
+// attachLate completes an execution that is held.
+func (o *overview) attachLate(n, parent *node) (standsAlone bool) {
+	if len(parent.children) >= maxWaiting {
 		return true
 	}
 	n.parent = parent
@@ -196,7 +209,7 @@ func (o *overview) thin() {
 	}
 	clear(o.held)
 	for _, n := range keep.nodes {
-		if n.ID == 0 {
+		if n.isPlaceholder() {
 			continue
 		}
 		o.held[n.key()] = n

@@ -144,18 +144,13 @@ func (o *overview) foldProcesses(processes []*process, candidates []*node, count
 // choose takes the candidates in order, as far as room allows beside a summary for each group that needs one.
 func (o *overview) choose(processes []*process, candidates []*node, room int) plan {
 	groups := slices.DeleteFunc(o.all(), func(g *group) bool { return g.spans == 0 })
-	chosen := newSelection(room-len(groups), func(n *node) int {
-		if n.ID == 0 {
-			return 0
-		}
-		return n.rows()
-	})
+	chosen := newSelection(room-len(groups), (*node).rows)
 	shown := map[*group]tally{}
 	for _, candidate := range candidates {
 		before := len(chosen.nodes)
 		chosen.take(candidate)
 		for _, n := range chosen.nodes[before:] {
-			if n.ID == 0 || n.running {
+			if n.isPlaceholder() || n.running {
 				continue
 			}
 			g := n.group.current()
@@ -182,12 +177,15 @@ func (s *selection) shownSpans() []shownSpan {
 	}
 	var spans []shownSpan
 	for _, n := range s.nodes {
-		if n.ID == 0 || n.isEvent() {
+		if n.rows() == 0 {
 			continue
 		}
 		under := activity.ProcessSpanID
-		if n.parent != nil && n.parent.ID != 0 {
-			under = n.parent.ID
+		for above := n.parent; above != nil; above = above.parent {
+			if !above.isPlaceholder() {
+				under = above.ID
+				break
+			}
 		}
 		spans = append(spans, shownSpan{n, under, n.childCount - shownChildren[n]})
 	}
@@ -199,7 +197,7 @@ func (s *selection) shownSpans() []shownSpan {
 // homeOf finds the innermost container shown that lasts through all of a group's executions.
 func (s *selection) homeOf(g *group) activity.SpanID {
 	for n := g.home; n != nil; n = n.parent {
-		if s.has[n] && n.ID != 0 && n.Start <= g.start && n.End >= g.end {
+		if s.has[n] && !n.isPlaceholder() && n.Start <= g.start && n.End >= g.end {
 			return n.ID
 		}
 	}

@@ -46,7 +46,7 @@ func (p *program) begin(s activity.Span) {
 	s.ID, s.Top, s.Process, s.Start, s.Thread, s.Device = p.lastID, p.lastID, p.process, p.now, 7, gpu
 	if len(p.open) > 0 {
 		parent := p.open[len(p.open)-1]
-		if s.Parent = parent.ID; !parent.Kind.IsContainer() {
+		if s.Parent = parent.ID; !parent.Kind.IsContainer() && !s.Kind.IsContainer() {
 			s.Top, s.Site, s.Queue = parent.Top, parent.Site, parent.Queue
 		}
 	}

@@ -77,7 +77,7 @@ func (r *renderer) span(n *node, under activity.SpanID, foldedChildren int) item
 	var cost activity.Cost
 	n.addCostTo(&cost)
 	var onDevice []row
-	if n.OnDevice.Known() {
+	if n.ranOnDevice() {
 		onDevice = append(onDevice, r.deviceRow(n, parent, cost))
 		cost.KernelTime, cost.CopyTime, cost.Timed = 0, 0, 0
 	}
@@ -223,11 +223,11 @@ func (r *renderer) root(processes []*process, chosen plan, consumed, filtered ui
 		result = item{spans: []row{r.job(processes)}}
 	}
 	root := &result.spans[0]
-	var recorded, lost, skipped uint64
+	var recorded, lost, lostOther, skipped uint64
 	complete, ranks := true, 0
 	for _, p := range processes {
 		of := p.Process
-		recorded, lost, skipped = recorded+of.Recorded, lost+of.Lost, skipped+of.Skipped
+		recorded, lost, lostOther, skipped = recorded+of.Recorded, lost+of.Lost, lostOther+of.LostOther, skipped+of.Skipped
 		complete, ranks = complete && of.Complete(), max(ranks, of.Ranks)
 	}
 	a, folded := attributes(root.Attributes), chosen.folded()
@@ -235,6 +235,7 @@ func (r *renderer) root(processes []*process, chosen plan, consumed, filtered ui
 		number("proflib.events.recorded", recorded), number("proflib.events.lost", lost),
 		number("proflib.spans.recorded", consumed), number("proflib.spans.exported", consumed-folded-filtered),
 		number("proflib.spans.folded", folded), number("proflib.spans.filtered", filtered))
+	a.count("proflib.other_records.lost", lostOther)
 	a.count("proflib.events.skipped", skipped)
 	a.count("mpi.size", uint64(ranks))
 	a.folded(chosen.onRoot)
