@@ -11,7 +11,6 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/spf13/cobra"
 
-	"github.com/proflib/proflib/accprof/recording"
 	"github.com/proflib/proflib/exporters/pprof"
 	"github.com/proflib/proflib/internal/viewer"
 )
@@ -35,7 +34,7 @@ From another machine, forward the port: ssh -L PORT:127.0.0.1:PORT HOST`,
 }
 
 func view(ctx context.Context, dir string, port uint16, browser bool) error {
-	recorded, err := recording.Open(dir)
+	recorded, err := openRecording(dir)
 	if err != nil {
 		return err
 	}
@@ -57,8 +56,8 @@ func view(ctx context.Context, dir string, port uint16, browser bool) error {
 	defer stop()
 	// The page keeps these behind a click, and they say what is missing.
 	for _, comment := range p.Comments {
-		fmt.Fprintln(os.Stderr, comment)
+		warn("%s", comment)
 	}
 	fmt.Printf("Serving http://%s/ (Ctrl-C to stop)\n", listener.Addr())
-	return viewer.Serve(ctx, listener, p, viewer.Options{Browser: browser, Log: os.Stderr})
+	return viewer.Serve(ctx, listener, p, viewer.Options{Browser: browser, Warn: warn})
 }

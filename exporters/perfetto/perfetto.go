@@ -101,7 +101,8 @@ func (e *Exporter) add(s *activity.Span) {
 	}
 	start, end, hostVisible := e.clip(s.Start, s.End)
 	deviceStart, deviceEnd, deviceVisible := e.clip(s.OnDevice.Start, s.OnDevice.End)
-	deviceVisible = deviceVisible && s.OnDevice.Known()
+	// A copy that was packed into another is timed, but took no time of its own.
+	deviceVisible = deviceVisible && s.OnDevice.Busy > 0
 	var flow uint64
 	if hostVisible && deviceVisible {
 		e.lastFlow++

@@ -34,6 +34,7 @@ const (
 	argExited
 	argRecorded
 	argLost
+	argLostOther
 	argSkipped
 	argCopiesHidden
 	argNotes
@@ -45,7 +46,8 @@ var argumentNames = [...]string{
 	argGangs: "gangs", argWorkers: "workers", argVectorLength: "vector_length", argErrorCode: "error_code",
 	argBusyTime: "device_ns", argStream: "stream", argTimeSource: "time_source",
 	argProgram: "program", argPID: "pid", argRuntime: "runtime", argExited: "exited", argRecorded: "events_recorded",
-	argLost: "events_lost", argSkipped: "events_skipped", argCopiesHidden: "copies_hidden", argNotes: "notes",
+	argLost: "events_lost", argLostOther: "other_records_lost",
+	argSkipped: "events_skipped", argCopiesHidden: "copies_hidden", argNotes: "notes",
 }
 
 // A slice is built in e.scratch, because what it interns has to reach e.out before it.
@@ -102,6 +104,7 @@ func (e *Exporter) drawProcess(p *process, s *activity.Span, start, end int64) {
 		e.number(argExited, annotationBool, protowire.EncodeBool(from.Exited))
 		e.number(argRecorded, annotationUint, from.Recorded)
 		e.number(argLost, annotationUint, from.Lost)
+		e.count(argLostOther, from.LostOther)
 		e.count(argSkipped, from.Skipped)
 		e.flag(argCopiesHidden, from.CopiesHidden)
 		e.text(argNotes, strings.Join(from.Notes, "\n"))

@@ -35,7 +35,7 @@ type memory struct {
 	device accprof.Device
 	track  uint64 // 0 until a value has been written
 	bytes  uint64
-	// blocks has the sizes by device address, since some runtimes give none when they free.
+	// blocks has the sizes by device address, so that freeing what was allocated before the recording counts for nothing.
 	blocks map[uintptr]uint64
 }
 

@@ -15,7 +15,8 @@ type run struct {
 	start, end           int64
 	processes, cutShort  int
 	recorded, mostEvents uint64
-	lost, skipped        uint64
+	lost, lostOther      uint64
+	skipped              uint64
 	copiesHidden         bool
 	sources, notes       []string
 	notesLeftOut         int
@@ -43,7 +44,8 @@ func (r *run) add(s *activity.Span) {
 	if p.Rank >= 0 {
 		r.ranks[p.Rank], r.jobSize = true, max(r.jobSize, p.Ranks)
 	}
-	r.recorded, r.lost, r.skipped = r.recorded+p.Recorded, r.lost+p.Lost, r.skipped+p.Skipped
+	r.recorded, r.skipped = r.recorded+p.Recorded, r.skipped+p.Skipped
+	r.lost, r.lostOther = r.lost+p.Lost, r.lostOther+p.LostOther
 	r.copiesHidden = r.copiesHidden || p.CopiesHidden
 	if source := p.TimeSource.String(); p.TimeSource != accprof.TimeUnknown && !slices.Contains(r.sources, source) {
 		r.sources = append(r.sources, source)
@@ -74,6 +76,7 @@ func (r *run) comments(total activity.Cost) (lines []string) {
 	say(r.copiesHidden, "Copies could not be seen, so upload_bytes and download_bytes are unknown, not 0.")
 	say(r.cutShort > 0, "Incomplete: %d of %d processes did not exit normally.", r.cutShort, r.processes)
 	say(r.lost > 0, "Incomplete: %d of %d events were lost.", r.lost, r.lost+r.recorded)
+	say(r.lostOther > 0, "Incomplete: %d records of device times, driver calls or ranges were lost.", r.lostOther)
 	say(r.skipped > 0, "%d events outside the recorded time window are left out.", r.skipped)
 	lines = append(lines, r.notes...)
 	say(r.notesLeftOut > 0, "%d more notes are left out.", r.notesLeftOut)

@@ -33,7 +33,6 @@ const (
 
 // paths makes one of each path, location and function, by content, so that those of all processes merge.
 type paths struct {
-	mapping   *profile.Mapping
 	functions []*profile.Function
 	locations []*profile.Location
 
@@ -53,8 +52,6 @@ type frame struct {
 
 func newPaths() *paths {
 	return &paths{
-		// These flags keep pprof from looking for the program to symbolize it again.
-		mapping:    &profile.Mapping{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true},
 		nodes:      map[path]*path{},
 		byFunction: map[frame]*profile.Function{},
 		byFrame:    map[frame]*profile.Location{},
@@ -151,9 +148,7 @@ func (t *paths) location(f frame) *profile.Location {
 		t.byFunction[whole] = &profile.Function{ID: uint64(len(t.functions) + 1), Name: text(f.function), Filename: f.file}
 		t.functions = append(t.functions, t.byFunction[whole])
 	}
-	location := &profile.Location{
-		ID: uint64(len(t.locations) + 1), Mapping: t.mapping, Line: []profile.Line{{Function: t.byFunction[whole], Line: int64(f.line)}},
-	}
+	location := &profile.Location{ID: uint64(len(t.locations) + 1), Line: []profile.Line{{Function: t.byFunction[whole], Line: int64(f.line)}}}
 	t.byFrame[f], t.locations = location, append(t.locations, location)
 	return location
 }

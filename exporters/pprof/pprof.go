@@ -121,9 +121,11 @@ func (e *Exporter) Close(ctx context.Context) error {
 }
 
 func (e *Exporter) profile() *profile.Profile {
-	e.paths.mapping.File = e.run.program
+	// The mapping only names the program. If locations were in it, pprof's source view would open the program
+	// and look for their addresses, which they do not have.
+	program := &profile.Mapping{ID: 1, File: e.run.program, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}
 	p := &profile.Profile{
-		Mapping: []*profile.Mapping{e.paths.mapping}, Function: e.paths.functions, Location: e.paths.locations,
+		Mapping: []*profile.Mapping{program}, Function: e.paths.functions, Location: e.paths.locations,
 		TimeNanos: e.run.start, DurationNanos: e.run.end - e.run.start, DefaultSampleType: hostTime,
 	}
 	for _, t := range sampleTypes {

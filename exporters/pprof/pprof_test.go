@@ -129,7 +129,7 @@ func TestLabels(t *testing.T) {
 }
 
 func TestCommentsSayWhatIsMissing(t *testing.T) {
-	killed := &activity.Process{Rank: 2, Ranks: 4, Recorded: 90, Lost: 10, Skipped: 5, CopiesHidden: true, Notes: []string{"Install CUPTI."}}
+	killed := &activity.Process{Rank: 2, Ranks: 4, Recorded: 90, Lost: 10, LostOther: 3, Skipped: 5, CopiesHidden: true, Notes: []string{"Install CUPTI."}}
 	whole := &activity.Process{Rank: 3, Ranks: 4, Exited: true, Notes: killed.Notes}
 	p := export(t, at(killed, activity.Span{Kind: activity.KindLaunch}), activity.Span{Process: killed}, activity.Span{Process: whole})
 	check(t, "host_time", p.DefaultSampleType)
@@ -140,6 +140,7 @@ func TestCommentsSayWhatIsMissing(t *testing.T) {
 		"Copies could not be seen, so upload_bytes and download_bytes are unknown, not 0.",
 		"Incomplete: 1 of 2 processes did not exit normally.",
 		"Incomplete: 10 of 100 events were lost.",
+		"Incomplete: 3 records of device times, driver calls or ranges were lost.",
 		"5 events outside the recorded time window are left out.",
 		"Install CUPTI.",
 	}, p.Comments)

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,8 +24,8 @@ import (
 type Options struct {
 	// Browser asks for the page to be opened, if there is a display or $BROWSER is set.
 	Browser bool
-	// Log takes pprof's warnings.
-	Log io.Writer
+	// Warn takes pprof's warnings.
+	Warn func(format string, args ...any)
 }
 
 // Listen takes a port of the loopback interface; for 0, a free one.
@@ -38,11 +40,13 @@ func Listen(port uint16) (net.Listener, error) {
 // Serve shows the profile until ctx ends. Its first page is the flame graph.
 func Serve(ctx context.Context, listener net.Listener, p *profile.Profile, options Options) error {
 	// Left to itself, pprof would read our command line, and symbolize from a program that may have been rebuilt.
+	// Without a -trim_path, it loses a source file whose path has the name of the current folder in it.
 	return driver.PProf(&driver.Options{
-		Flagset: newFlags("-http", listener.Addr().String(), "-symbolize", "none", "recording"),
+		Flagset: newFlags("-http", listener.Addr().String(), "-symbolize", "none", "-trim_path", "/proc/self/cwd", "recording"),
 		Fetch:   fetcher{p},
 		UI:      console{options},
 		HTTPServer: func(args *driver.HTTPServerArgs) error {
+			args.Handlers["/source"] = withSource(p, args.Handlers["/source"])
 			server := &http.Server{Handler: pages(args.Handlers), ReadHeaderTimeout: time.Minute}
 			defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -70,6 +74,24 @@ func (p pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	page.ServeHTTP(w, r)
 }
 
+// withSource makes the source page list every file when its filter selects none. Directives, kernels and ranges
+// have no file of their own, and pprof would list them as "unknown line numbers".
+func withSource(p *profile.Profile, page http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		filter, err := regexp.Compile(query.Get("f"))
+		selected := func(f *profile.Function) bool {
+			return f.Filename != "" && (filter.MatchString(f.Name) || filter.MatchString(f.Filename))
+		}
+		if err == nil && (filter.String() == "" || !slices.ContainsFunc(p.Function, selected)) {
+			query.Set("f", "/")
+			r = r.Clone(r.Context())
+			r.URL.RawQuery = query.Encode()
+		}
+		page.ServeHTTP(w, r)
+	})
+}
+
 type fetcher struct{ profile *profile.Profile }
 
 // Fetch names no source, which keeps pprof from saving a copy in the home folder.
@@ -80,7 +102,7 @@ func (f fetcher) Fetch(string, time.Duration, time.Duration) (*profile.Profile, 
 // console is a driver.UI that asks nothing, and passes on only warnings.
 type console struct{ Options }
 
-func (c console) PrintErr(args ...any)              { fmt.Fprintln(c.Log, "proflib:", fmt.Sprint(args...)) }
+func (c console) PrintErr(args ...any)              { c.Warn("%s", fmt.Sprint(args...)) }
 func (console) Print(...any)                        {}
 func (console) ReadLine(string) (string, error)     { return "", io.EOF }
 func (console) IsTerminal() bool                    { return false }
