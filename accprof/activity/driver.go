@@ -60,10 +60,9 @@ func (t *Timeline) placeDriverCall(th *thread, n *node, call *DriverCall) {
 		return
 	}
 	construct := accprof.ConstructRuntimeAPI
-	n.Call = true
 	if call.Kind == KindWait {
 		construct = accprof.ConstructWait
-		n.Call = !th.continuesWait(n, call.Stream)
 	}
+	n.Call = !th.continuesCall(n, call.Stream)
 	n.Site = t.builder.site(n.Stack, &accprof.Source{}, construct)
 }

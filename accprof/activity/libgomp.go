@@ -28,10 +28,15 @@ type allocation struct {
 type libgompThread struct {
 	// heldAlloc waits for the next event, which shows whether it is an argument block.
 	heldAlloc *node
-	// The latest wait, and the streams that its directive has waited for.
-	waitStack     *Stack
-	waitID        SpanID
-	waitedStreams []uint64
+	// The latest outermost span, and the steps that its directive or call has taken.
+	callStack *Stack
+	callEnd   SpanID
+	callSteps []step
+}
+
+type step struct {
+	kind   Kind
+	stream uint64
 }
 
 func newLibgompState() libgompState {
@@ -45,6 +50,9 @@ func newLibgompState() libgompState {
 func (t *Timeline) correctLibgomp(th *thread, n *node) {
 	if n.Kind >= KindLaunch && n.Kind != KindError {
 		t.usedDevice, t.lastDevice = true, n.Device
+	}
+	if n.Call && (n.Kind == KindAlloc || n.Kind == KindFree) {
+		n.Call = !th.continuesCall(n, 0)
 	}
 	// The only uploads that libgomp reports are those of its argument blocks.
 	if n.Kind == KindUpload {
@@ -70,12 +78,14 @@ func (t *Timeline) releaseAlloc(th *thread) {
 	}
 }
 
-// continuesWait reports whether n is one more queue of the wait before it: libgomp waits for each in turn.
-func (th *thread) continuesWait(n *node, stream uint64) bool {
-	continues := n.Stack == th.waitStack && n.ID == th.waitID+1 && !slices.Contains(th.waitedStreams, stream)
-	if !continues || len(th.waitedStreams) >= maxDepth {
-		th.waitedStreams = th.waitedStreams[:0]
+// continuesCall reports whether the outermost span n is a further step of the call before it: libgomp has no event
+// round acc_copyin's allocation and copy, or round the queues of a wait. A step that repeats begins a new call.
+func (th *thread) continuesCall(n *node, stream uint64) bool {
+	taken := step{n.Kind, stream}
+	continues := n.Stack == th.callStack && n.ID == th.callEnd+1 && !slices.Contains(th.callSteps, taken)
+	if !continues || len(th.callSteps) >= maxDepth {
+		th.callSteps = th.callSteps[:0]
 	}
-	th.waitStack, th.waitID, th.waitedStreams = n.Stack, n.ID, append(th.waitedStreams, stream)
+	th.callStack, th.callEnd, th.callSteps = n.Stack, n.ID, append(th.callSteps, taken)
 	return continues
 }
