@@ -50,11 +50,6 @@ func (c *Context) MakeCurrent() error {
 	return c.driver.check("cuCtxSetCurrent", C.proflib_cu_enter(c.c))
 }
 
-// Synchronize waits for every stream.
-func (c *Context) Synchronize() error {
-	return c.driver.check("cuCtxSynchronize", C.proflib_cu_synchronize(c.c))
-}
-
 // SetStackSize sets the stack of each GPU thread, in bytes.
 func (c *Context) SetStackSize(bytes uint64) error {
 	const limitStackSize = 0
@@ -142,7 +137,7 @@ func (c *Context) Elapsed(from, to Event) (int64, error) {
 }
 
 func (c *Context) ready(call string, result C.int) (bool, error) {
-	if Result(result) == errNotReady {
+	if Result(result) == ErrNotReady {
 		return false, nil
 	}
 	return result == 0, c.driver.check(call, result)

@@ -42,13 +42,6 @@ func Load(path string) (*Driver, error) {
 	return d, nil
 }
 
-// Version gives the newest CUDA release that the driver supports.
-func (d *Driver) Version() (major, minor int, err error) {
-	var version C.int
-	err = d.check("cuDriverGetVersion", C.proflib_cuDriverGetVersion(d.c, &version))
-	return int(version / 1000), int(version % 1000 / 10), err
-}
-
 // DeviceCount counts the visible devices.
 func (d *Driver) DeviceCount() (int, error) {
 	var count C.int
@@ -74,6 +67,28 @@ func (d Device) Name() (string, error) {
 	var name [256]C.char
 	err := d.driver.check("cuDeviceGetName", C.proflib_cuDeviceGetName(d.driver.c, &name[0], C.int(len(name)), d.id))
 	return C.GoString(&name[0]), err
+}
+
+// DriverVersion gives the newest CUDA release that the driver supports, such as "13.0".
+func (d Device) DriverVersion() (string, error) {
+	var version C.int
+	err := d.driver.check("cuDriverGetVersion", C.proflib_cuDriverGetVersion(d.driver.c, &version))
+	return fmt.Sprintf("%d.%d", version/1000, version%1000/10), err
+}
+
+// FreeMemory is [Context.FreeMemory] for a device that is not open. The driver needs a context to answer, so one
+// is made for the moment, on another thread: the caller's keeps its own.
+func (d Device) FreeMemory() (free uint64, err error) {
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		var context *Context
+		if context, err = d.Open(); err == nil {
+			free, err = context.FreeMemory()
+			err = errors.Join(err, context.Close())
+		}
+	})
+	asking.Wait()
+	return free, err
 }
 
 // TotalMemory is in bytes.
@@ -109,20 +124,20 @@ type Result int
 
 // The results that callers tell apart.
 const (
-	ErrOutOfMemory   Result = 2
-	ErrDeinitialized Result = 4 // the process is ending, and the driver has gone first
-	ErrNoDevice      Result = 100
-	ErrNotFound      Result = 500
-	ErrStackOverflow Result = 714
-	errNotReady      Result = 600
+	ErrOutOfMemory    Result = 2
+	ErrDeinitialized  Result = 4 // the process is ending, and the driver has gone first
+	ErrNotFound       Result = 500
+	ErrNotReady       Result = 600
+	ErrIllegalAddress Result = 700
+	ErrStackOverflow  Result = 714
 )
 
 func (r Result) Error() string { return fmt.Sprintf("CUDA error %d", int(r)) }
 
 // IsFault reports whether a kernel caused the result. The context is then lost, and every later call fails alike.
 func (r Result) IsFault() bool {
-	const illegalAddress, timeout, assert, launchFailed = 700, 702, 710, 719
-	return r == illegalAddress || r == timeout || r == assert || ErrStackOverflow <= r && r <= launchFailed
+	const timeout, assert, launchFailed = 702, 710, 719
+	return r == ErrIllegalAddress || r == timeout || r == assert || ErrStackOverflow <= r && r <= launchFailed
 }
 
 // Error is a failed driver call.

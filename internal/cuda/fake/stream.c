@@ -137,11 +137,6 @@ int cuStreamSynchronize(cu_handle stream) {
   return finish(end_of(stream));
 }
 
-int cuCtxSynchronize(void) {
-  CONTEXT_CALL();
-  return finish_all();
-}
-
 int cuStreamWaitEvent(cu_handle stream, cu_handle event, unsigned) {
   CONTEXT_CALL();
   return enqueue(stream, (struct work){.after = ((struct event *)event)->recorded});
