@@ -28,6 +28,9 @@ type copies struct {
 	uses, writes uint64
 }
 
+// traffic is the bytes of a site's arrays, which unlike its cost leaves out scalars.
+type traffic struct{ up, down uint64 }
+
 // buffer is the history of one extent.
 type buffer struct {
 	// uploader and downloader are the sites that have moved it before; a data clause, if any did.
@@ -53,7 +56,7 @@ func (c *copies) observeCopy(s *activity.Span, t *tally) {
 	if s.Kind == activity.KindUpload {
 		c.writes++
 	}
-	if s.Internal || s.Bytes < smallestArray || s.HostPtr == 0 {
+	if s.Internal || s.Bytes < SmallestArray || s.HostPtr == 0 {
 		return
 	}
 	b := c.bufferOf(s)
@@ -61,10 +64,11 @@ func (c *copies) observeCopy(s *activity.Span, t *tally) {
 	if !s.OnDevice.Known() {
 		moved.time = s.HostTime
 	}
-	mover := &b.downloader
+	mover, sum := &b.downloader, &t.arrays.down
 	if s.Kind == activity.KindUpload {
-		mover = &b.uploader
+		mover, sum = &b.uploader, &t.arrays.up
 	}
+	*sum += s.Bytes
 	if *mover == nil || (*mover).isExplicitCopy() {
 		*mover = t
 	} else {

@@ -51,6 +51,7 @@ type subject struct {
 type evidence struct {
 	amount
 	cost   activity.Cost // of the whole site
+	arrays traffic
 	saving time.Duration
 }
 
@@ -87,6 +88,7 @@ func (d *Detector) Add(p *Process) {
 			e := d.evidence[key]
 			e.add(seen)
 			e.cost.Merge(t.cost)
+			e.arrays = traffic{e.arrays.up + t.arrays.up, e.arrays.down + t.arrays.down}
 			e.saving = max(e.saving, seen.time)
 		}
 	}

@@ -187,7 +187,7 @@ func TestProcessesShareOneFinding(t *testing.T) {
 	times(3, func() { first.Compute(1, up(a), kernel, down(a)) })
 	times(5, func() { second.Compute(1, up(a), kernel, down(a)) })
 	found := find(t, first, second)
-	const evidence = "Uploads 640000 bytes and downloads 640000 bytes in 8 calls; 960000 bytes of that are arrays moved before."
+	const evidence = "Uploads 640000 bytes and downloads 640000 bytes of arrays in 8 calls; 960000 bytes are repeats."
 	if len(found) != 1 || found[0].Evidence != evidence || found[0].Saving != 8*size/10 {
 		t.Errorf("got %+v", found)
 	}

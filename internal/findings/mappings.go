@@ -38,7 +38,7 @@ func newMappings(p *activity.Process) mappings {
 }
 
 func (p *Process) observeMap(s *activity.Span, t *tally) {
-	if s.Internal || s.Bytes < smallestArray || s.Device.Type == accprof.DeviceHost {
+	if s.Internal || s.Bytes < SmallestArray || s.Device.Type == accprof.DeviceHost {
 		return
 	}
 	m := mapping{t, s.HostPtr, s.Bytes}

@@ -31,6 +31,7 @@ type tally struct {
 	repeated, returned, unused amount // copies
 	remapped, leaked           amount // mappings
 	mapped                     uint64
+	arrays                     traffic
 }
 
 // NewProcess starts to watch p.

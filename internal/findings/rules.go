@@ -10,8 +10,8 @@ import (
 
 // The thresholds, as docs/report.md states them.
 const (
-	// smallestArray keeps scalars, reduction variables and Fortran's array descriptors out of every rule.
-	smallestArray = 1 << 10
+	// SmallestArray keeps scalars, reduction variables and Fortran's array descriptors out of every rule.
+	SmallestArray = 1 << 10
 	largeArray    = 1 << 20
 	fewestRepeats = 2
 
@@ -55,10 +55,10 @@ var rules = []rule{
 		kind:  RepeatedTransfer,
 		check: checkRepeatedTransfer,
 		describe: func(e *evidence) string {
-			return fmt.Sprintf("Uploads %d bytes and downloads %d bytes in %s; %d bytes of that are arrays moved before.",
-				e.cost.UploadBytes, e.cost.DownloadBytes, text.Count(e.cost.Calls, "call"), e.bytes)
+			return fmt.Sprintf("Uploads %d bytes and downloads %d bytes of arrays in %s; %d bytes are repeats.",
+				e.arrays.up, e.arrays.down, text.Count(e.cost.Calls, "call"), e.bytes)
 		},
-		fix: "Keep them on the device with `acc data` round the loop, and `update` only what the host needs.",
+		fix: "Keep them on the device with `acc data` round the loop; `update` only what the host needs.",
 	},
 	{
 		kind: RepeatedAllocation,
@@ -118,9 +118,9 @@ func checkRepeatedTransfer(t *tally) (amount, bool) {
 func describeUnusedTransfer(e *evidence) string {
 	const unread, unchanged = "uploads that no kernel could read", "downloads of what the host already had"
 	what := unread + ", or " + unchanged
-	if e.cost.DownloadBytes == 0 {
+	if e.arrays.down == 0 {
 		what = unread
-	} else if e.cost.UploadBytes == 0 {
+	} else if e.arrays.up == 0 {
 		what = unchanged
 	}
 	return fmt.Sprintf("Moves %d bytes for nothing, in %s: %s.", e.bytes, text.Count(e.count, "transfer"), what)

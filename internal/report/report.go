@@ -101,7 +101,7 @@ type Line struct {
 	Total time.Duration
 
 	waiting time.Duration
-	// timedBytes took timedCopying on the device.
+	// timedBytes of arrays took timedCopying on the device. A scalar's time is all latency.
 	timedBytes   uint64
 	timedCopying time.Duration
 	// geometry is that of the first launch.

@@ -181,7 +181,7 @@ func (u *lineUse) add(s *activity.Span) {
 			line.geometryVaries = true
 		}
 	case s.Kind == activity.KindUpload || s.Kind == activity.KindDownload:
-		if !s.Internal && s.OnDevice.Known() {
+		if !s.Internal && s.Bytes >= findings.SmallestArray && s.OnDevice.Known() {
 			line.timedBytes += s.Bytes
 			line.timedCopying += s.OnDevice.Busy
 		}

@@ -145,8 +145,10 @@ func (r *Report) deviceSection() string {
 		busy, queues := "busy share unknown", text.Count(d.queues, "queue")
 		if d.wall > 0 {
 			busy = "busy " + text.Percent(d.busy, d.wall) + " of the time"
-			if d.queues > 1 {
+			if d.overlap > 0 {
 				queues += ", whose overlap hid " + text.Percent(d.overlap, d.busy+d.overlap) + " of the work"
+			} else if d.queues > 1 {
+				queues += ", which never overlapped"
 			}
 		}
 		memory := "peak memory " + text.Bytes(d.peak)
@@ -159,6 +161,9 @@ func (r *Report) deviceSection() string {
 }
 
 func (r *Report) findingSection(limit int) string {
+	if len(r.findings) == 0 && len(r.unanswered()) > 0 {
+		return "No findings, as far as this recording can tell.\n"
+	}
 	if len(r.findings) == 0 {
 		return "No findings.\n"
 	}
