@@ -1,10 +1,11 @@
 # An OpenTelemetry Collector between the nodes of a cluster and Jaeger. It answers the nodes at once, so that no
 # job waits for Jaeger, and holds their traces while Jaeger is slow or restarts.
 #
-#   COLLECTOR_HOST=10.0.0.5 JAEGER_ENDPOINT=https://jaeger.example.org:4317 otelcol --config otel-collector.yaml
+#   COLLECTOR_HOST=10.0.0.5 JAEGER_ENDPOINT=jaeger.example.org:4317 otelcol --config otel-collector.yaml
 #
 # COLLECTOR_HOST is this machine's address on the cluster's network. The receivers ask for no credentials, so keep
-# them off other networks. JAEGER_ENDPOINT is Jaeger's OTLP gRPC port; an http:// address is plain text.
+# them off other networks. JAEGER_ENDPOINT is Jaeger's OTLP gRPC port. Add JAEGER_INSECURE=true if that
+# has no TLS.
 
 receivers:
   otlp:
@@ -19,6 +20,8 @@ processors:
 exporters:
   otlp/jaeger:
     endpoint: ${env:JAEGER_ENDPOINT}
+    tls:
+      insecure: ${env:JAEGER_INSECURE:-false}
     # There is no batch processor: proflib's requests are batches already, within Jaeger's 4 MiB a message, and
     # without one a full queue pushes back on the sender instead of dropping spans that were acknowledged.
     sending_queue: {num_consumers: 4, queue_size: 2000}

@@ -2,9 +2,12 @@ package otel
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"strconv"
+	"syscall"
 	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
@@ -163,6 +166,8 @@ func rejectedSpans(err error) (count uint64, inPart bool) {
 	return count, err == nil
 }
 
+// tooLarge includes a server that hangs up during the request, as some do at their limit. The SDK gives up on that.
 func tooLarge(err error) bool {
-	return grpcstatus.Code(err) == codes.ResourceExhausted || bodyTooLarge.MatchString(err.Error())
+	return grpcstatus.Code(err) == codes.ResourceExhausted || bodyTooLarge.MatchString(err.Error()) ||
+		errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, net.ErrClosed)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -89,7 +91,7 @@ func TestEndpointsAsPeopleTypeThem(t *testing.T) {
 	} {
 		t.Run(c.variable+c.format, func(t *testing.T) {
 			server := start(t, "http", nil, accept)
-			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+hangUp(t))
+			t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+down(t))
 			endpoint := fmt.Sprintf(c.format, server.address)
 			if c.variable != "" {
 				t.Setenv(c.variable, endpoint)
@@ -157,6 +159,19 @@ func TestSizeLimitSplitsTheBatch(t *testing.T) {
 	})
 }
 
+func TestRetriesWhenTheCollectorHangsUp(t *testing.T) {
+	c := &collector{behave: accept}
+	var hungUp atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !hungUp.Swap(true) {
+			panic(http.ErrAbortHandler)
+		}
+		c.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	c.mustTakeAll(t, server.URL)
+}
+
 func TestLimitThatNothingFits(t *testing.T) {
 	c := start(t, "http", nil, func(request) answer { return answer{http: http.StatusRequestEntityTooLarge} })
 	if result, message := send(t.Context(), t, otel.Options{Endpoint: c.address, MaxSpans: 20}); result.Undelivered != total || !strings.Contains(message, "413") {
@@ -197,7 +212,7 @@ func TestCollectorThatIsDown(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, _ string) {
 		t.Setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "300")
 		t.Setenv("PROFLIB_JAEGER_UI", "127.0.0.1:1")
-		address := hangUp(t)
+		address := down(t)
 		result, message := send(t.Context(), t, otel.Options{Endpoint: address})
 		if result.Undelivered != total || result.URL != "" || !strings.Contains(message, address) {
 			t.Errorf("%v; %s", result, message)

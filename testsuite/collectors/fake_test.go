@@ -17,7 +17,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+	sdk "go.opentelemetry.io/otel"
+	"golang.org/x/sys/unix"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -30,6 +33,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	sdk.SetLogger(logr.Discard())
 	clean := testenv.Environ()
 	os.Clearenv()
 	for _, entry := range clean {
@@ -88,19 +92,14 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-// hangUp gives the address of a port that drops every connection. It stays this test's, as a closed one would not.
-func hangUp(t *testing.T) string {
-	listener := listen(t)
-	go func() {
-		for {
-			connection, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			connection.Close()
-		}
-	}()
-	return listener.Addr().String()
+// down gives the address of a port that refuses connections. It is bound, so that nobody else can take it.
+func down(t *testing.T) string {
+	socket := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))
+	t.Cleanup(func() { unix.Close(socket) })
+	if err := unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		t.Fatal(err)
+	}
+	return "127.0.0.1:" + strconv.Itoa(must(unix.Getsockname(socket)).(*unix.SockaddrInet4).Port)
 }
 
 // start serves in plain text if security is nil.

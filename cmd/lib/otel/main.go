@@ -23,9 +23,11 @@ var (
 
 func init() {
 	sdk.SetLogger(logr.Discard()) // it complains of settings that the exporter accepts
-	if !isSet("OTEL_SDK_DISABLED", "true") && !isSet("OTEL_TRACES_EXPORTER", "none") {
-		tool.Register(tool.Tool{Sink: open, Exit: report})
+	if isSet("OTEL_SDK_DISABLED", "true") || isSet("OTEL_TRACES_EXPORTER", "none") {
+		tool.Register(tool.Tool{})
+		return
 	}
+	tool.Register(tool.Tool{Sink: open, Exit: report})
 }
 
 func isSet(name, value string) bool {

@@ -1,0 +1,157 @@
+package jaeger_test
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/proflib/proflib/internal/testenv"
+)
+
+func workload(t *testing.T, name string) string {
+	return testenv.Compile(t, testenv.Path("testsuite/workloads/"+name))
+}
+
+var printedTrace = regexp.MustCompile(`trace ([0-9a-f]{32}): (\d+) spans \(.* 0 undelivered\)`)
+
+// printed fetches the trace that a command says it sent, and checks that it is one tree with nothing to warn of.
+func (j jaeger) printed(t *testing.T, result testenv.Result) *trace {
+	t.Helper()
+	match := printedTrace.FindStringSubmatch(result.Stderr)
+	if match == nil {
+		t.Fatalf("no whole trace in: %s", result.Stderr)
+	}
+	var found []*trace
+	eventually(t, match[0], func() bool {
+		found = j.query(t, "/"+match[1])
+		return len(found) == 1 && strconv.Itoa(len(found[0].Spans)) == match[2]
+	})
+	for _, s := range found[0].Spans {
+		if len(s.Warnings) > 0 {
+			t.Fatalf("Jaeger warns of %s: %s", s.OperationName, s.Warnings)
+		}
+	}
+	if len(found[0].roots) != 1 {
+		t.Fatalf("%d roots", len(found[0].roots))
+	}
+	return found[0]
+}
+
+func TestAProgramsTraceByEveryRoute(t *testing.T) {
+	j, proflib, jacobi := startJaeger(t), testenv.Proflib(t), workload(t, "jacobi.c")
+	library := "ACC_PROFLIB=" + testenv.Built(t, "build/lib/libproflib_otel.so")
+	const endpoint, protocol = "OTEL_EXPORTER_OTLP_ENDPOINT=", "OTEL_EXPORTER_OTLP_PROTOCOL="
+	for name, route := range map[string]struct{ env, command []string }{
+		"run":               {nil, []string{proflib, "run", "--otlp", j.http(), "--"}},
+		"run by gRPC":       {[]string{protocol + "grpc"}, []string{proflib, "run", "--otlp", j.grpc(), "--"}},
+		"library":           {env: []string{library, endpoint + j.http()}},
+		"library by gRPC":   {env: []string{library, endpoint + j.grpc(), protocol + "grpc"}},
+		"library, all JSON": {env: []string{library, endpoint + j.http(), protocol + "http/json", "PROFLIB_MAX_SPANS=all"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := testenv.MustRun(t, append(route.env, "PROFLIB_JAEGER_UI="+j.ui()), append(route.command, jacobi, "64", "2", "1")...)
+			tr := j.printed(t, result)
+			if !strings.Contains(result.Stderr, j.ui()+"/trace/"+tr.TraceID+"\n") {
+				t.Errorf("no URL in: %s", result.Stderr)
+			}
+			const want = `jacobi: data jacobi.c:27
+  jacobi: enter_data jacobi.c:27
+  jacobi: parallel jacobi.c:7
+  jacobi: parallel jacobi.c:16
+  jacobi: parallel jacobi.c:7
+  jacobi: parallel jacobi.c:16
+  jacobi: exit_data jacobi.c:27
+`
+			region := tr.named("data jacobi.c:27")
+			if len(region) != 1 || !slices.Contains(tr.roots[0].children, region[0]) {
+				t.Fatalf("no data region under the process:\n%s", tr.roots[0].outline(""))
+			}
+			if diff := cmp.Diff(want, region[0].outline("")); diff != "" {
+				t.Error(diff)
+			}
+			relax := tr.named("parallel jacobi.c:7")[0]
+			if tr.sum("proflib.calls", 7) != 2 || relax.tag("code.function.name") != "relax" || filepath.Base(relax.tag("code.file.path")) != "jacobi.c" ||
+				!strings.Contains(relax.tag("code.stacktrace"), "main jacobi.c:29") {
+				t.Errorf("line 7 has %s", relax.Tags)
+			}
+		})
+	}
+}
+
+func TestAJobThroughTheCollector(t *testing.T) {
+	proflib, storm, recording := testenv.Proflib(t), workload(t, "storm.c"), t.TempDir()
+	const ranks, kernels = 4, 3000
+	for rank := range ranks {
+		env := []string{"PROFLIB_RUN_ID=job", fmt.Sprint("OMPI_COMM_WORLD_RANK=", rank), fmt.Sprint("OMPI_COMM_WORLD_SIZE=", ranks)}
+		testenv.MustRun(t, env, proflib, "run", "-o", recording, "--", storm, strconv.Itoa(kernels))
+	}
+	// Jaeger starts only after the export, so the Collector has to hold the trace.
+	j, collector := newJaeger(t), newServer(t, "otel-collector.yaml", "COLLECTOR_HTTP_PORT", "COLLECTOR_GRPC_PORT")
+	collector.start(t, []string{"COLLECTOR_HOST=127.0.0.1", "JAEGER_ENDPOINT=" + j.address("JAEGER_GRPC_PORT"), "JAEGER_INSECURE=true"})
+	result := testenv.MustRun(t, nil, proflib, "export", "--format", "otlp", "--otlp", collector.address("COLLECTOR_HTTP_PORT"), recording)
+	j.start(t, nil)
+
+	tr := j.printed(t, result)
+	if len(tr.Spans) > 2000 || len(tr.roots[0].children) != ranks || tr.sum("proflib.calls", 12) != ranks*kernels {
+		t.Fatalf("%d spans, %d ranks, %d calls", len(tr.Spans), len(tr.roots[0].children), tr.sum("proflib.calls", 12))
+	}
+	for rank := range ranks {
+		outline := tr.named(fmt.Sprint("rank ", rank))[0].outline("")
+		if !strings.Contains(outline, "    storm: parallel storm.c:12\n") || !strings.Contains(outline, "    storm: folded: parallel storm.c:12\n") {
+			t.Errorf("rank %d lacks its kernels or their summary:\n%s", rank, outline)
+		}
+	}
+}
+
+func TestTheReceiversSizeLimit(t *testing.T) {
+	j := newJaeger(t)
+	j.start(t, nil, "--set", "receivers.otlp.protocols.http.max_request_body_size=30000")
+	result := testenv.MustRun(t, nil, testenv.Proflib(t), "run", "--otlp", j.http(), "--", workload(t, "storm.c"), "300")
+	if calls := j.printed(t, result).sum("proflib.calls", 12); calls != 300 {
+		t.Errorf("%d calls", calls)
+	}
+}
+
+func TestALiveRunShowsWhereItHangs(t *testing.T) {
+	j, watched := startJaeger(t), testenv.Compile(t, "testdata/watched.c")
+	run := exec.CommandContext(t.Context(), testenv.Proflib(t), "run", "-o", t.TempDir(), "--otlp", j.http(), "--live", "1s", "--", watched)
+	run.Env = testenv.Environ()
+	input, err := run.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	const search = "?service=watched&limit=1000"
+	eventually(t, "two traces with the open region", func() bool {
+		return len(slices.DeleteFunc(j.query(t, search), func(tr *trace) bool {
+			solve := tr.named("solve")
+			return len(solve) == 0 || len(tr.named("data watched.c:9")) == 0 || solve[0].tag("proflib.unfinished") != "true"
+		})) >= 2
+	})
+	input.Close()
+	if err := run.Wait(); err != nil {
+		t.Fatal(err)
+	}
+
+	periods, linked := j.query(t, search), map[string]bool{}
+	var calls int64
+	for _, tr := range periods {
+		calls += tr.sum("proflib.calls", 11)
+		for _, reference := range tr.roots[0].References {
+			linked[reference.TraceID] = true
+		}
+	}
+	last := slices.DeleteFunc(periods, func(tr *trace) bool { return linked[tr.TraceID] })
+	if calls != 1 || len(last) != 1 || last[0].roots[0].tag("proflib.complete") != "true" {
+		t.Errorf("want the kernel once, in one chain that ends complete; got %d calls and %d chains", calls, len(last))
+	}
+}
