@@ -1,7 +1,8 @@
 # Jaeger v2 for one user: traces in memory, and every port on loopback.
 #
-#   jaeger --config jaeger.yaml
+#   OTEL_TRACES_SAMPLER=always_off jaeger --config jaeger.yaml
 #
+# The variable stops Jaeger from tracing its own queries to port 4317.
 # Without a configuration Jaeger opens a dozen ports, and its UI on every interface.
 
 receivers:

@@ -17,4 +17,4 @@ jaeger-binary:
 
 jaeger: jaeger-binary
 	@echo "Jaeger takes OTLP on 127.0.0.1:$${JAEGER_HTTP_PORT:-4318}, and its API is on 127.0.0.1:$${JAEGER_QUERY_PORT:-16686}. Ctrl-C stops it."
-	@"$(JAEGER_HOME)/jaeger" --config deploy/jaeger.yaml
+	@OTEL_TRACES_SAMPLER=always_off "$(JAEGER_HOME)/jaeger" --config deploy/jaeger.yaml

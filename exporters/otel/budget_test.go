@@ -310,10 +310,10 @@ func BenchmarkExport(b *testing.B) {
 		budget       otel.Budget
 		ranks, steps int
 	}{
-		{"budget/1M", otel.DefaultBudget, 1, 10_000},
-		{"budget/10M", otel.DefaultBudget, 1, 100_000},
+		{"budget/1M", otel.DefaultBudget, 1, 8_334},
+		{"budget/10M", otel.DefaultBudget, 1, 83_334},
 		{"budget/256ranks", otel.DefaultBudget, 256, 100},
-		{"all/100k", otel.AllSpans, 1, 1000},
+		{"all/100k", otel.AllSpans, 1, 834},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
@@ -327,7 +327,7 @@ func BenchmarkExport(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*c.ranks*c.steps*len(sites)*5), "ns/span")
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*c.ranks*c.steps*len(sites)*6), "ns/span")
 		})
 	}
 }

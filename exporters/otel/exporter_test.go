@@ -60,8 +60,8 @@ func TestTreeAndAttributes(t *testing.T) {
 		}, kernel.Attributes().AsRaw()); diff != "" {
 			t.Error(diff)
 		}
-		if kernel.Kind() != ptrace.SpanKindConsumer || kernel.parent.Kind() != ptrace.SpanKindProducer || kernel.parent.Events().Len() != 2 {
-			t.Error("an asynchronous kernel should consume from its directive, whose events are the allocation and the argument block")
+		if kernel.Kind() != ptrace.SpanKindConsumer || kernel.parent.Kind() != ptrace.SpanKindProducer || kernel.parent.Events().Len() != 3 {
+			t.Error("an asynchronous kernel should consume from its directive, whose events are its data clauses, the allocation and the argument block")
 		}
 		if download := trace.named("download heat.c:5")[0]; download.text("proflib.device_ns") != "" || download.number("proflib.untimed") != 1 {
 			t.Errorf("an unknown device time must not be given: %v", download.Attributes().AsRaw())
@@ -103,7 +103,7 @@ func TestWindow(t *testing.T) {
 			p.exit()
 		}
 		trace, result, _ := export(t, otel.Options{MaxSpans: budget, From: 1500 * time.Millisecond, To: 2500 * time.Millisecond}, play)
-		if result.Filtered != 15 || trace.named("parallel heat.c:1")[0].parent.Name() != "early" || len(trace.named("parallel heat.c:4")) != 1 {
+		if result.Filtered != 18 || trace.named("parallel heat.c:1")[0].parent.Name() != "early" || len(trace.named("parallel heat.c:4")) != 1 {
 			t.Errorf("want the kernel still running and the one launched in the window: %v\n%s", result, trace.root.outline(""))
 		}
 		if solve := trace.named("solve")[0]; solve.EndTimestamp()-solve.StartTimestamp() != pcommon.Timestamp(time.Second) {
@@ -237,7 +237,7 @@ func TestFullDiskIsCounted(t *testing.T) {
 		t.Fatal(err)
 	}
 	oneStep(&job{sink: exporter})
-	if err := exporter.Close(t.Context()); !errors.Is(err, syscall.ENOSPC) || !strings.HasPrefix(err.Error(), "11 of 11 spans not delivered") {
+	if err := exporter.Close(t.Context()); !errors.Is(err, syscall.ENOSPC) || !strings.HasPrefix(err.Error(), "12 of 12 spans not delivered") {
 		t.Error(err)
 	}
 }

@@ -52,8 +52,13 @@ func (n *node) addCostTo(cost *activity.Cost) {
 
 // isEvent reports whether the node is too slight for a row of its own, and is shown as an event of its parent.
 func (n *node) isEvent() bool {
-	slight := n.Internal || n.Kind >= activity.KindAlloc && n.Kind != activity.KindError
+	slight := n.Internal || n.Kind >= activity.KindAlloc && n.Kind != activity.KindError || n.isDataClauses()
 	return slight && len(n.children) == 0 && n.parent != nil && !n.parent.Kind.IsContainer() && n.parent.Site == n.Site
+}
+
+// isDataClauses reports whether the node is the entry or exit that a directive's own data clauses cause.
+func (n *node) isDataClauses() bool {
+	return (n.Kind == activity.KindEnterData || n.Kind == activity.KindExitData) && n.Top != n.ID && !n.Unfinished
 }
 
 // ranOnDevice is false for a copy that the runtime packed into another, whose time is known to be 0.
@@ -103,20 +108,33 @@ type assembler map[spanKey][]*node
 
 // add reports whether n is the root of a finished tree. A container is one, without its children.
 func (a assembler) add(n *node) bool {
-	if n.children = a[n.key()]; n.children != nil {
+	if children := a[n.key()]; children != nil {
 		delete(a, n.key())
-		n.childCount = len(n.children)
-		for _, child := range n.children {
-			child.parent = n
-		}
+		n.adopt(children)
 	}
-	if n.Top == n.ID || n.Late {
+	if n.Top == n.ID {
 		return true
 	}
 	siblings := a[n.parentKey()]
-	if len(siblings) >= maxWaiting {
+	if n.Late || len(siblings) >= maxWaiting {
+		n.Parent = n.Top // its own parent may have no row
 		return true
 	}
 	a[n.parentKey()] = append(siblings, n)
 	return false
+}
+
+// adopt also takes the copies out of data clauses, so that they stand beside the launch, under the directive.
+func (n *node) adopt(children []*node) {
+	n.children = children
+	for _, child := range children {
+		if child.isDataClauses() {
+			n.children = append(n.children, child.children...)
+			child.children, child.childCount = nil, 0
+		}
+	}
+	n.childCount = len(n.children)
+	for _, child := range n.children {
+		child.parent, child.Parent = n, n.ID
+	}
 }

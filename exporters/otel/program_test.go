@@ -84,11 +84,13 @@ func (p *program) onDevice(busy time.Duration) activity.DeviceTime {
 	return activity.DeviceTime{Source: accprof.TimeCUPTI, Start: p.now, End: p.now + int64(busy), Busy: busy}
 }
 
-// kernel is an asynchronous compute construct: 5 spans, of which the trace makes 5 others.
+// kernel is an asynchronous compute construct: 6 spans, of which the trace makes 5.
 func (p *program) kernel(site *activity.Site, busy time.Duration, late bool) {
 	p.begin(activity.Span{Kind: activity.KindCompute, Site: site, Call: true, Queue: 1})
+	p.begin(activity.Span{Kind: activity.KindEnterData, Implicit: true})
 	p.leaf(activity.Span{Kind: activity.KindAlloc, Bytes: 800})
-	p.leaf(activity.Span{Kind: activity.KindUpload, Name: "grid", Bytes: 800, OnDevice: p.onDevice(300)})
+	p.leaf(activity.Span{Kind: activity.KindUpload, Name: "grid", Bytes: 800, OnDevice: p.onDevice(300), Late: late})
+	p.end()
 	p.leaf(activity.Span{Kind: activity.KindUpload, Bytes: 24, Internal: true, OnDevice: p.onDevice(100)})
 	p.leaf(activity.Span{Kind: activity.KindLaunch, Name: "main$_omp_fn$0", Gangs: 8, OnDevice: p.onDevice(busy), Late: late})
 	p.end()

@@ -36,7 +36,11 @@ type renderer struct {
 	links  []trace.SpanContext // of the root
 }
 
-const kindKey = attribute.Key("proflib.kind")
+const (
+	kindKey = attribute.Key("proflib.kind")
+	// durationKey is there because Jaeger cuts times to whole microseconds.
+	durationKey = attribute.Key("proflib.duration_ns")
+)
 
 func newRow(name string, id, parent trace.SpanContext, start, end int64) row {
 	return row{
@@ -54,8 +58,7 @@ func (r *renderer) hostRow(name string, n *node, parent trace.SpanContext) (row,
 	}
 	host := newRow(name, r.onHost(n.Process, n.ID), parent, start, end)
 	host.Resource = r.origin(n.Process).host
-	// Jaeger cuts times to whole microseconds.
-	a := append(make(attributes, 0, 16), kindKey.String(n.Kind.String()), attribute.Int64("proflib.duration_ns", int64(n.Duration())))
+	a := append(make(attributes, 0, 16), kindKey.String(n.Kind.String()), durationKey.Int64(int64(n.Duration())))
 	a.flag("proflib.clipped", start != n.Start || end != n.End)
 	a.flag("proflib.unfinished", n.Unfinished)
 	return host, a
@@ -108,7 +111,7 @@ func (r *renderer) deviceRow(n *node, parent trace.SpanContext, cost activity.Co
 	t := n.OnDevice
 	device := newRow(name, r.onDevice(n.Process, n.ID), parent, t.Start, t.End)
 	device.Resource = r.deviceService(n.Process, n.Device)
-	a := append(make(attributes, 0, 16), kindKey.String(kind), attribute.Int64("proflib.duration_ns", t.End-t.Start),
+	a := append(make(attributes, 0, 16), kindKey.String(kind), durationKey.Int64(t.End-t.Start),
 		attribute.String("proflib.time_source", t.Source.String()), attribute.Int64("acc.stream", int64(t.Stream)))
 	a.site(n.Site)
 	a.operation(n)
@@ -129,6 +132,7 @@ func queuesWork(n *node) bool {
 func event(n *node) sdktrace.Event {
 	var a attributes
 	a.operation(n)
+	a.count(durationKey, uint64(n.Duration()))
 	return sdktrace.Event{Name: n.Kind.String(), Time: time.Unix(0, n.Start), Attributes: a}
 }
 

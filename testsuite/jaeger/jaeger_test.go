@@ -85,6 +85,26 @@ func TestAProgramsTraceByEveryRoute(t *testing.T) {
 	}
 }
 
+// Jaeger takes a child that outlasts its parent for clock skew, and warns of it, unless both are on one host.
+func TestAGPUsTrace(t *testing.T) {
+	j, recording := startJaeger(t), testenv.Path("testsuite/recordings/v1/h100-pipeline")
+	tr := j.printed(t, testenv.MustRun(t, nil, testenv.Proflib(t), "export", "--format", "otlp", "--otlp", j.http(), recording))
+	for _, compute := range tr.named("parallel pipeline.f90:17") {
+		outline := compute.outline("")
+		if !strings.Contains(outline, "\n  pipeline: launch pipeline.f90:17\n") || !strings.Contains(outline, "\n  nvidia:0: kernel pipeline.f90:17\n") {
+			t.Errorf("want a launch and its kernel:\n%s", outline)
+		}
+	}
+	const blocks, bytes, upload, compute, download, wait = 8, 8 << 21, 16, 17, 24, 26
+	got := []int64{tr.sum("proflib.upload_bytes", upload), tr.sum("proflib.launches", compute), tr.sum("proflib.download_bytes", download)}
+	if diff := cmp.Diff([]int64{bytes, blocks, bytes}, got); diff != "" {
+		t.Error(diff)
+	}
+	if tr.sum("proflib.kernel_ns", compute) == 0 || tr.sum("proflib.device_ns", wait) != 0 || tr.sum("proflib.calls", wait) != 1 {
+		t.Error("the kernels' time belongs to their own line, and not to the wait")
+	}
+}
+
 func TestAJobThroughTheCollector(t *testing.T) {
 	proflib, storm, recording := testenv.Proflib(t), workload(t, "storm.c"), t.TempDir()
 	const ranks, kernels = 4, 3000

@@ -69,6 +69,7 @@ func (s server) address(portVariable string) string { return "127.0.0.1:" + s.po
 // processors and exporters.
 func (s server) start(t *testing.T, env []string, args ...string) {
 	command := exec.CommandContext(t.Context(), binary(t), append([]string{"--config", s.config}, args...)...)
+	env = append(env, "OTEL_TRACES_SAMPLER=always_off") // or it sends traces of its own queries to OTLP's default port
 	for name, port := range s.ports {
 		env = append(env, name+"="+port)
 	}
