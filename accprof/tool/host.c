@@ -14,7 +14,7 @@
 #include "ring.h"
 #include "settings.h"
 
-enum { EXIT_SECONDS = 4 };
+enum { INIT_SECONDS = 10, EXIT_SECONDS = 4 };
 
 static struct {
   acc_prof_reg reg, unreg;
@@ -89,25 +89,45 @@ static void say_child_is_unprofiled(void) {
             proflib_guest_obstacle());
 }
 
-static void *exit_tools(void *unused) {
-  proflibToolExit();
-  return unused;
+static void *call(void *function) {
+  ((void (*)(void))function)();
+  return NULL;
 }
 
-/* The exiting thread may be in a signal handler that interrupted Go, so another one enters Go. */
-static void finish(void) {
-  if (proflib_guest_state != PROFLIB_GUEST_READY || atomic_exchange(&finished, true)) return;
+/* Calls Go on another thread, and gives up waiting for it after some seconds. */
+static bool returns_within(int seconds, void (*function)(void)) {
   pthread_t helper;
-  if (pthread_create(&helper, NULL, exit_tools, NULL) != 0) {
-    exit_tools(NULL);
-    return;
+  if (pthread_create(&helper, NULL, call, function) != 0) {
+    function();
+    return true;
   }
   struct timespec deadline;
   clock_gettime(CLOCK_REALTIME, &deadline);
-  deadline.tv_sec += EXIT_SECONDS;
-  if (pthread_timedjoin_np(helper, NULL, &deadline) != 0)
+  deadline.tv_sec += seconds;
+  return pthread_timedjoin_np(helper, NULL, &deadline) == 0;
+}
+
+/* The exiting thread must not enter Go itself: it may be in a signal handler that interrupted Go. */
+static void finish(void) {
+  if (proflib_guest_state != PROFLIB_GUEST_READY || atomic_exchange(&finished, true)) return;
+  if (!returns_within(EXIT_SECONDS, proflibToolExit))
     dprintf(STDERR_FILENO, "proflib: %s did not finish within %d s of exit; its output may be incomplete\n",
             proflib_guest_name(), EXIT_SECONDS);
+}
+
+static void deliver(struct proflib_tool_delivery *delivery) {
+  delivery->file_length = length(delivery->event.file);
+  delivery->function_length = length(delivery->event.function);
+  delivery->name_length = length(delivery->event.name);
+
+  int saved_errno = errno;
+  uint32_t float_mode = proflib_float_mode();
+  if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
+  delivery->depth = delivery->thread->callbacks_running++;
+  proflibToolEvent(delivery);
+  delivery->thread->callbacks_running--;
+  if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(float_mode);
+  errno = saved_errno;
 }
 
 static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *api) {
@@ -116,23 +136,17 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
     return;
   }
   unsigned type = prof->event_type;
-  struct proflib_tool_thread *thread = proflib_tool_this_thread();
+  struct proflib_tool_thread *thread = this_thread ? this_thread : proflib_tool_this_thread();
   if (!thread || type >= acc_ev_last) return;
 
-  struct proflib_tool_delivery delivery;
-  bool deliver = wanted[type] && !finished;
-  delivery.pair = match_pair(thread, type, deliver);
-  if (deliver) {
-    int saved_errno = errno;
+  bool delivered = wanted[type] && !finished;
+  int pair = match_pair(thread, type, delivered);
+  if (delivered) {
+    struct proflib_tool_delivery delivery;
     proflib_decode(host.vendor, prof, info, api, &delivery.event);
     delivery.thread = thread;
-    delivery.file_length = length(delivery.event.file);
-    delivery.function_length = length(delivery.event.function);
-    delivery.name_length = length(delivery.event.name);
-    thread->callbacks_running++;
-    proflibToolEvent(&delivery);
-    thread->callbacks_running--;
-    errno = saved_errno;
+    delivery.pair = pair;
+    deliver(&delivery);
   }
   if (type == acc_ev_runtime_shutdown) finish();
 }
@@ -140,6 +154,12 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
 static void start(void) {
   if (proflib_guest_state != PROFLIB_GUEST_READY) {
     dprintf(STDERR_FILENO, "proflib: %s is not started: %s\n", proflib_guest_name(), proflib_guest_obstacle());
+    return;
+  }
+  /* This thread may hold the loader's lock, which an init function that calls dlopen waits for. */
+  if (!returns_within(INIT_SECONDS, proflibToolAwaitInit)) {
+    dprintf(STDERR_FILENO, "proflib: %s is not started: its init functions did not finish within %d s; move their work to Start\n",
+            proflib_guest_name(), INIT_SECONDS);
     return;
   }
   host.vendor = proflib_detect_vendor(host.reg, host.lookup);

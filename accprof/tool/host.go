@@ -1,6 +1,6 @@
 package tool
 
-// #cgo CFLAGS: -D_GNU_SOURCE -I${SRCDIR}/../../include -I${SRCDIR}/../../internal/capture -I${SRCDIR}/../../internal/guest
+// #cgo CFLAGS: -D_GNU_SOURCE -I../../include -I../../internal/capture -I../../internal/guest
 // #include <stdlib.h>
 // #include "host.h"
 import "C"
@@ -14,6 +14,11 @@ import (
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/internal/guest"
 )
+
+// proflibToolAwaitInit is empty: any call into Go returns only once the init functions have.
+//
+//export proflibToolAwaitInit
+func proflibToolAwaitInit() {}
 
 //export proflibToolStart
 func proflibToolStart() {

@@ -22,6 +22,7 @@ struct proflib_tool_thread {
 struct proflib_tool_delivery {
   struct proflib_event event;
   struct proflib_tool_thread *thread;
+  int depth; /* how many callbacks this event has arisen inside */
   int pair; /* the same for a start and its end; -1 for any other event, and for an end whose start Go missed */
   size_t file_length, function_length, name_length;
 };

@@ -13,10 +13,10 @@ import (
 
 // thread is what one host thread reuses from event to event, so that a callback allocates nothing.
 type thread struct {
-	host   *C.struct_proflib_tool_thread
 	pin    runtime.Pinner
 	tools  []threadTool
-	frames []*frame // one for each callback that is running: events can arise inside callbacks
+	frame  frame // for an event that does not arise inside a callback
+	nested []*frame
 	texts  map[string]string
 
 	// These end the walk in which a callback toggled. Later events come only if the host has them on.
@@ -26,29 +26,35 @@ type thread struct {
 
 type threadTool struct {
 	*instance
-	view     *accprof.Thread
+	view     accprof.Thread
 	toolInfo [C.PROFLIB_MAX_OPEN_PAIRS]uintptr
 }
 
 type frame struct {
 	event       accprof.Event
 	gangsPerDim [3]uint64
+	hasDetails  bool   // event has Data, Launch or Failure
+	name        string // the last variable, kernel or message
 }
 
 func threadOf(host *C.struct_proflib_tool_thread) *thread {
-	if host.go_state != nil {
-		return (*thread)(host.go_state)
+	if host.go_state == nil {
+		adopt(host)
 	}
-	t := &thread{host: host, texts: map[string]string{}}
-	for _, tool := range library.tools {
-		t.tools = append(t.tools, threadTool{instance: tool, view: tool.dispatcher.NewThread()})
+	return (*thread)(host.go_state)
+}
+
+func adopt(host *C.struct_proflib_tool_thread) {
+	t := &thread{texts: map[string]string{}}
+	t.tools = make([]threadTool, len(library.tools))
+	for i, tool := range library.tools {
+		t.tools[i].instance, t.tools[i].view.Dispatcher = tool, &tool.dispatcher
 	}
 	t.pin.Pin(t)
 	host.go_state = unsafe.Pointer(t)
 	library.mu.Lock()
 	defer library.mu.Unlock()
 	threads = append(threads, t)
-	return t
 }
 
 // threads keeps the pinners alive. It grows to the most threads that ever ran at once.
@@ -81,14 +87,14 @@ func proflibToolEvent(delivery *C.struct_proflib_tool_delivery) {
 		t.allOff, t.threadOff = false, t.staysOff
 		t.applyToggles()
 	}
-	depth := int(t.host.callbacks_running) - 1
-	for depth >= len(t.frames) {
-		t.frames = append(t.frames, new(frame))
+	f := &t.frame
+	if delivery.depth > 0 {
+		f = t.nestedFrame(int(delivery.depth))
 	}
-	t.decode(delivery, t.frames[depth])
+	t.decode(delivery, f)
 
-	e, pair := &t.frames[depth].event, int(delivery.pair)
-	if e.Type.IsEnd() {
+	e, pair := &f.event, int(delivery.pair)
+	if accprof.EventType(delivery.event._type).IsEnd() {
 		for i := len(t.tools) - 1; i >= 0; i-- {
 			tool := &t.tools[i]
 			if e.ToolInfo = 0; pair >= 0 {
@@ -108,9 +114,22 @@ func proflibToolEvent(delivery *C.struct_proflib_tool_delivery) {
 	}
 }
 
+func (t *thread) nestedFrame(depth int) *frame {
+	for len(t.nested) < depth {
+		t.nested = append(t.nested, new(frame))
+	}
+	return t.nested[depth-1]
+}
+
 func (t *threadTool) fire(e *accprof.Event) {
-	defer t.contain()
+	returned := false // saves the call of recover
+	defer func() {
+		if !returned {
+			t.panicked(recover())
+		}
+	}()
 	t.view.Fire(e)
+	returned = true
 }
 
 func (t *thread) decode(delivery *C.struct_proflib_tool_delivery, into *frame) {
@@ -122,8 +141,8 @@ func (t *thread) decode(delivery *C.struct_proflib_tool_delivery, into *frame) {
 	e.Device = accprof.Device{Type: accprof.DeviceType(from.device_type), Number: int(from.device_number)}
 	e.ThreadID = int(from.thread_id)
 	e.Async, e.AsyncQueue = accprof.Async(from.async), accprof.Async(from.async_queue)
-	e.Source.File = t.text(from.file, delivery.file_length)
-	e.Source.Function = t.text(from.function, delivery.function_length)
+	t.setText(&e.Source.File, borrow(from.file, delivery.file_length))
+	t.setText(&e.Source.Function, borrow(from.function, delivery.function_length))
 	e.Source.Line, e.Source.EndLine = int(from.line), int(from.end_line)
 	e.Source.FunctionLine, e.Source.FunctionEndLine = int(from.function_line), int(from.function_end_line)
 	e.API.Kind, e.API.Vendor = accprof.DeviceAPI(from.device_api), int(from.vendor)
@@ -131,9 +150,18 @@ func (t *thread) decode(delivery *C.struct_proflib_tool_delivery, into *frame) {
 	e.API.ContextHandle = uintptr(from.context_handle)
 	e.API.AsyncHandle = uintptr(from.async_handle)
 
-	e.Data, e.Launch, e.Failure = accprof.Data{}, accprof.Launch{}, accprof.Failure{}
-	name := t.text(from.name, delivery.name_length)
-	switch {
+	if into.hasDetails {
+		e.Data, e.Launch, e.Failure = accprof.Data{}, accprof.Launch{}, accprof.Failure{}
+	}
+	into.hasDetails = e.Type.HasData() || e.Type.HasLaunch() || e.Type == accprof.Error
+	if into.hasDetails {
+		t.setText(&into.name, borrow(from.name, delivery.name_length))
+		into.decodeDetails(from)
+	}
+}
+
+func (f *frame) decodeDetails(from *C.struct_proflib_event) {
+	switch e, name := &f.event, f.name; {
 	case e.Type.HasData():
 		e.Data = accprof.Data{
 			Variable: name, Bytes: uint64(from.bytes), HostPtr: uintptr(from.host_ptr), DevicePtr: uintptr(from.device_ptr),
@@ -141,9 +169,9 @@ func (t *thread) decode(delivery *C.struct_proflib_tool_delivery, into *frame) {
 	case e.Type.HasLaunch():
 		e.Launch = accprof.Launch{
 			Kernel: name, Gangs: uint64(from.gangs), Workers: uint64(from.workers),
-			VectorLength: uint64(from.vector_length), GangsPerDim: into.dimensions(from.gangs_per_dim),
+			VectorLength: uint64(from.vector_length), GangsPerDim: f.dimensions(from.gangs_per_dim),
 		}
-	case e.Type == accprof.Error:
+	default:
 		e.Failure = accprof.Failure{
 			Code: accprof.ErrorCode(from.error_code), Message: name, RuntimeInfo: uint64(from.runtime_info),
 		}
@@ -161,11 +189,16 @@ func (f *frame) dimensions(counted *C.size_t) []uint64 {
 	return f.gangsPerDim[:*counted]
 }
 
-func (t *thread) text(start *C.char, length C.size_t) string {
-	if length == 0 {
-		return ""
+// borrow gives a string that is valid until the callback returns.
+func borrow(start *C.char, length C.size_t) string {
+	return unsafe.String((*byte)(unsafe.Pointer(start)), length)
+}
+
+// setText is quick in the usual case, where the last event had the same text.
+func (t *thread) setText(field *string, borrowed string) {
+	if *field != borrowed {
+		*field = t.intern(borrowed)
 	}
-	return t.intern(unsafe.String((*byte)(unsafe.Pointer(start)), length))
 }
 
 const maxTexts = 4096

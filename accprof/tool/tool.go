@@ -96,9 +96,9 @@ func (t *instance) disable(format string, args ...any) {
 	}
 }
 
-// contain must be deferred directly.
-func (t *instance) contain() {
-	if cause := recover(); cause != nil {
+// panicked takes the result of recover, in the deferred call, where the panic's stack still stands.
+func (t *instance) panicked(cause any) {
+	if cause != nil {
 		t.disable("panicked and is disabled: %v\n%s", cause, debug.Stack())
 	}
 }
@@ -108,7 +108,7 @@ func (t *instance) call(code func() error) error {
 	if t.disabled.Load() {
 		return nil
 	}
-	defer t.contain()
+	defer func() { t.panicked(recover()) }()
 	return code()
 }
 

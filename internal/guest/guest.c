@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "inner.h"
@@ -93,6 +94,7 @@ static void *begin_our_thread(void *allocated) {
   free(allocated);
   is_our_thread = true;
   prctl(PR_SET_NAME, "proflib-go");
+  proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   proflib_guest_keep_mask();
   return start.run(start.argument);
 }
@@ -128,9 +130,19 @@ static void prepare_program_thread(void) {
   errno = saved_errno;
 }
 
-/* The program may install a handler at any time, and looking takes a system call a signal: look at entries
- * 1, 2, 4 and so on, and from this one on at its multiples. */
-enum { LOOK_PERIOD = 4096 };
+/* The program may install a handler at any time, but looking takes a system call for each signal. A thread looks
+ * at its entries 1, 2, 4 and so on, and whenever a period has passed, which it checks at every few entries. */
+enum { ENTRIES_PER_CHECK = 16, LOOK_PERIOD_MS = 10 };
+
+static bool look_is_due(void) {
+  static _Atomic int64_t last_look;
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+  if (now - last_look < LOOK_PERIOD_MS) return false;
+  last_look = now;
+  return true;
+}
 
 HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
   if (__builtin_expect(proflib_guest_state != PROFLIB_GUEST_READY, 0)) {
@@ -139,7 +151,7 @@ HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
     _exit(1);
   }
   uint64_t entry = ++entries;
-  bool look = (entry & (entry - 1)) == 0 || entry % LOOK_PERIOD == 0;
+  bool look = (entry & (entry - 1)) == 0 || (entry % ENTRIES_PER_CHECK == 0 && look_is_due());
   if (__builtin_expect(look, 0) && proflib_guest_is_library && !is_our_thread) prepare_program_thread();
   return __real__cgo_wait_runtime_init_done();
 }

@@ -2,6 +2,9 @@
 #ifndef PROFLIB_GUEST_H
 #define PROFLIB_GUEST_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 #pragma GCC visibility push(hidden)
 
 enum proflib_guest_state {
@@ -19,6 +22,21 @@ const char *proflib_guest_obstacle(void);
 
 /* The file name of this library, or of the executable. */
 const char *proflib_guest_name(void);
+
+/* Go expects the default floating-point mode, and a program may have traps on (-ffpe-trap) or flush to zero. */
+#ifdef __x86_64__
+enum { PROFLIB_FLOAT_DEFAULT = 0x1f80, PROFLIB_FLOAT_FLAGS = 0x3f };
+#define proflib_float_mode __builtin_ia32_stmxcsr
+#define proflib_set_float_mode __builtin_ia32_ldmxcsr
+#else
+enum { PROFLIB_FLOAT_DEFAULT, PROFLIB_FLOAT_FLAGS = 0 };
+#define proflib_float_mode __builtin_aarch64_get_fpcr
+#define proflib_set_float_mode __builtin_aarch64_set_fpcr
+#endif
+
+static inline bool proflib_float_mode_suits_go(uint32_t mode) {
+  return (mode & ~PROFLIB_FLOAT_FLAGS) == PROFLIB_FLOAT_DEFAULT;
+}
 
 #pragma GCC visibility pop
 #endif
