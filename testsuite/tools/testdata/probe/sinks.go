@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/accprof/tool"
+)
+
+var sinkTools = map[string]func() tool.Tool{
+	"spans": spans,
+	"slow":  slow,
+	"files": func() tool.Tool {
+		return tool.Tool{Exit: func() error {
+			for range 2 {
+				file, err := tool.CreateFile(".txt")
+				if err != nil {
+					return err
+				}
+				file.Close()
+			}
+			return nil
+		}}
+	},
+}
+
+type funcSink struct {
+	consume func([]activity.Span) error
+	close   func() error
+}
+
+func (s funcSink) Consume(spans []activity.Span) error { return s.consume(spans) }
+func (s funcSink) Close(context.Context) error         { return s.close() }
+func (s funcSink) make() (activity.Sink, error)        { return s, nil }
+
+// spans counts compute spans. Like an exporter, it holds a file open all along, and uses timers.
+func spans() tool.Tool {
+	var file *os.File
+	var computes int
+	sink := funcSink{
+		consume: func(spans []activity.Span) error {
+			for _, span := range spans {
+				if span.Kind == activity.KindCompute {
+					computes++
+				}
+			}
+			time.Sleep(time.Microsecond)
+			return nil
+		},
+		close: func() error {
+			_, err := fmt.Fprintln(file, computes)
+			return err
+		},
+	}
+	return tool.Tool{
+		Sink: func() (_ activity.Sink, err error) {
+			file, err = tool.CreateFile(".spans")
+			return sink, err
+		},
+		Exit: func() error {
+			say("spans %d", computes)
+			return file.Close()
+		},
+	}
+}
+
+// slow takes nothing until the file that PROBE_GATE names exists.
+func slow() tool.Tool {
+	var process *activity.Process
+	return tool.Tool{Sink: funcSink{
+		consume: func(spans []activity.Span) error {
+			process = spans[0].Process
+			for _, err := os.Stat(os.Getenv("PROBE_GATE")); err != nil; _, err = os.Stat(os.Getenv("PROBE_GATE")) {
+				time.Sleep(10 * time.Millisecond)
+			}
+			return nil
+		},
+		close: func() error {
+			status, err := os.ReadFile("/proc/self/status")
+			_, peak, _ := strings.Cut(string(status), "VmHWM:")
+			say("recorded %d lost %d peak %s", process.Recorded, process.Lost, strings.Fields(peak)[0])
+			return err
+		},
+	}.make}
+}

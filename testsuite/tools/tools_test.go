@@ -1,0 +1,118 @@
+// Package tools_test loads Go tools into compiled programs.
+package tools_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/proflib/proflib/internal/testenv"
+)
+
+func probe(t testing.TB) string { return testenv.Built(t, "build/test/libprobe.so") }
+
+func storm(t testing.TB) string { return testenv.Compile(t, testenv.Path("testsuite/workloads/storm.c")) }
+
+// withProbes runs a program under the tools of testdata/probe that names lists.
+func withProbes(t *testing.T, names string, command ...string) testenv.Result {
+	t.Helper()
+	return testenv.MustRun(t, []string{"ACC_PROFLIB=" + probe(t), "PROBE=" + names}, command...)
+}
+
+// said returns what the probes wrote.
+func said(result testenv.Result) (lines []string) {
+	for line := range strings.Lines(result.Stderr) {
+		if rest, found := strings.CutPrefix(line, "probe: "); found {
+			lines = append(lines, strings.TrimSpace(rest))
+		}
+	}
+	return lines
+}
+
+func expectSaid(t *testing.T, result testenv.Result, want ...string) {
+	t.Helper()
+	got := said(result)
+	slices.Sort(got) // tools exit side by side
+	slices.Sort(want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the probes said (-want +got):\n%s\nin:\n%s", diff, result.Stderr)
+	}
+}
+
+func TestCountExample(t *testing.T) {
+	result := testenv.MustRun(t, []string{"ACC_PROFLIB=" + testenv.Built(t, "build/examples/libcount.so")}, storm(t), "3")
+	if want := "compute_construct_start 3\ncompute_construct_end 3\n"; result.Stdout != "ok\n" || !strings.HasSuffix(result.Stderr, want) {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestSlowestExample(t *testing.T) {
+	result := testenv.MustRun(t, []string{"ACC_PROFLIB=" + testenv.Built(t, "build/examples/libslowest.so")}, storm(t), "3")
+	if !regexp.MustCompile(`^((data storm.c:10|parallel storm.c:12) took \S+, \S+ into the run\n){5}$`).MatchString(result.Stderr) {
+		t.Errorf("got:\n%s", result.Stderr)
+	}
+}
+
+func TestCallbacksChangeTheListsOnLibgomp(t *testing.T) {
+	result := withProbes(t, "unregister count", storm(t), "4")
+	expectSaid(t, result, "unregister 2", "late end", "late end", "late end", "count 4")
+}
+
+func TestLoadedTwiceRegistersOnce(t *testing.T) {
+	env := []string{"ACC_PROFLIB=" + probe(t) + ";" + probe(t), "LD_PRELOAD=" + probe(t), "PROBE=count spans"}
+	expectSaid(t, testenv.MustRun(t, env, storm(t), "4"), "count 4", "spans 4")
+}
+
+func TestTogglesInsideACallbackReachOtherTools(t *testing.T) {
+	program := testenv.Compile(t, "testdata/until_off.c")
+	for _, toggler := range []string{"all-off", "thread-off"} {
+		t.Run(toggler, func(t *testing.T) {
+			// The toggler's second call ends the walk before "count", and so does its third, after the program
+			// has turned events on again.
+			result := withProbes(t, toggler+" count", program)
+			expectSaid(t, result, toggler+" 3", "count 1")
+		})
+	}
+}
+
+func TestCreateFileNeverOverwrites(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "new 'folder' é")
+	testenv.MustRun(t, []string{"ACC_PROFLIB=" + probe(t), "PROBE=files", "PROFLIB_OUTPUT=" + folder}, storm(t), "1")
+	host, _ := os.Hostname()
+	entries, err := os.ReadDir(folder)
+	if err != nil || len(entries) != 2 {
+		t.Fatalf("got %v, %v", entries, err)
+	}
+	if first := entries[1].Name(); !strings.HasPrefix(first, host+"-") || entries[0].Name() != strings.TrimSuffix(first, ".txt")+"-2.txt" {
+		t.Errorf("got %v", entries)
+	}
+}
+
+func TestUnwritableOutputDisablesOnlyThatTool(t *testing.T) {
+	result := testenv.MustRun(t, []string{"ACC_PROFLIB=" + probe(t), "PROBE=spans count", "PROFLIB_OUTPUT=/dev/null/out"}, storm(t), "2")
+	expectSaid(t, result, "count 2")
+	if !regexp.MustCompile(`^proflib: spans could not start.*/dev/null.*PROFLIB_OUTPUT.*\nprobe`).MatchString(result.Stderr) {
+		t.Errorf("got:\n%s", result.Stderr)
+	}
+}
+
+func TestLibraryWithNoToolSaysSo(t *testing.T) {
+	if result := withProbes(t, "", storm(t), "1"); !strings.Contains(result.Stderr, "libprobe.so has no tool") {
+		t.Errorf("got:\n%s", result.Stderr)
+	}
+}
+
+func TestSinkBesideTheRecorderInEitherOrder(t *testing.T) {
+	recorder, program := testenv.Built(t, "build/lib/libproflib_record.so"), storm(t)
+	for _, libraries := range []string{recorder + ";" + probe(t), probe(t) + ";" + recorder} {
+		result := testenv.MustRun(t, []string{"ACC_PROFLIB=" + libraries, "PROBE=spans"}, program, "7")
+		if result.Stderr != "probe: spans 7\n" {
+			t.Errorf("%s: got:\n%s", libraries, result.Stderr)
+		}
+	}
+}
