@@ -63,6 +63,6 @@ func (t *Timeline) placeDriverCall(th *thread, n *node, call *DriverCall) {
 	if call.Kind == KindWait {
 		construct = accprof.ConstructWait
 	}
-	n.Call = !th.continuesCall(n, call.Stream)
 	n.Site = t.builder.site(n.Stack, &accprof.Source{}, construct)
+	n.Call = !th.continuesCall(n, call.Stream)
 }

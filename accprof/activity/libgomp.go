@@ -29,7 +29,7 @@ type libgompThread struct {
 	// heldAlloc waits for the next event, which shows whether it is an argument block.
 	heldAlloc *node
 	// The latest outermost span, and the steps that its directive or call has taken.
-	callStack *Stack
+	callSite  *Site
 	callEnd   SpanID
 	callSteps []step
 }
@@ -65,7 +65,7 @@ func (t *Timeline) correctLibgomp(th *thread, n *node) {
 	if n.Kind == KindFree {
 		freed := t.allocations[n.DevicePtr]
 		delete(t.allocations, n.DevicePtr)
-		n.Bytes, n.Internal = max(n.Bytes, freed.bytes), freed.internal
+		n.Bytes, n.Internal = freed.bytes, freed.internal
 	}
 }
 
@@ -82,10 +82,10 @@ func (t *Timeline) releaseAlloc(th *thread) {
 // round acc_copyin's allocation and copy, or round the queues of a wait. A step that repeats begins a new call.
 func (th *thread) continuesCall(n *node, stream uint64) bool {
 	taken := step{n.Kind, stream}
-	continues := n.Stack == th.callStack && n.ID == th.callEnd+1 && !slices.Contains(th.callSteps, taken)
+	continues := n.Site == th.callSite && n.ID == th.callEnd+1 && !slices.Contains(th.callSteps, taken)
 	if !continues || len(th.callSteps) >= maxDepth {
 		th.callSteps = th.callSteps[:0]
 	}
-	th.callStack, th.callEnd, th.callSteps = n.Stack, n.ID, append(th.callSteps, taken)
+	th.callSite, th.callEnd, th.callSteps = n.Site, n.ID, append(th.callSteps, taken)
 	return continues
 }

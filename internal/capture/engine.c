@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -80,7 +81,11 @@ static void start_ticks(void) {
 }
 
 static void finish(void) {
-  if (this_thread.holds_lock || atomic_exchange(&finished, true)) return;
+  if (atomic_exchange(&finished, true)) return;
+  if (this_thread.holds_lock) {
+    fputs("proflib: a signal handler called exit during an event: Sinks cannot finish, and a recording is incomplete\n", stderr);
+    return;
+  }
   proflib_device_time_flush(true);
   WITH_LOCK(thread) EACH_SUBSCRIBER(finish());
   int64_t deadline = proflib_now() + EXIT_WAIT;

@@ -84,6 +84,7 @@ static void decode_details(const acc_event_info *info, struct proflib_event *eve
     const acc_data_event_info *data = (const void *)info;
     event->name = FIELD(data, var_name, NULL);
     event->bytes = FIELD(data, bytes, 0);
+    if (event->bytes == SIZE_MAX) event->bytes = 0; /* libgomp's size for a free */
     event->host_ptr = (uintptr_t)FIELD(data, host_ptr, NULL);
     event->device_ptr = (uintptr_t)FIELD(data, device_ptr, NULL);
   } else if (event->type == acc_ev_enqueue_launch_start || event->type == acc_ev_enqueue_launch_end) {
