@@ -1,0 +1,111 @@
+package record
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/proflib/proflib/internal/testenv"
+)
+
+func move(t *testing.T, from, to string) {
+	t.Helper()
+	if err := os.Rename(from, to); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestALibraryLoadedWhereAnotherWasGetsItsOwnLines(t *testing.T) {
+	dir := t.TempDir()
+	move(t, testenv.Compile(t, source("plugin.c"), "-shared", "-fPIC"), filepath.Join(dir, "a.so"))
+	move(t, testenv.Compile(t, source("plugin.c"), "-shared", "-fPIC", "-DSECOND"), filepath.Join(dir, "b.so"))
+	r, _ := mustRun(t, nil, testenv.Compile(t, source("plugin_host.c")), dir, "./a.so", "./b.so", "./a.so")
+	want := map[int]uint64{line(t, "plugin.c", "first"): 2, line(t, "plugin.c", "second"): 1}
+	if diff := cmp.Diff(want, r.callsByLine()); diff != "" {
+		t.Errorf("calls by line (-want +got):\n%s", diff)
+	}
+}
+
+func TestSavedLinesOutliveTheBinaryWhateverItsName(t *testing.T) {
+	odd := filepath.Join(t.TempDir(), "a \"b\" é\xff")
+	move(t, testenv.Compile(t, source("scenario.c"), "-fdebug-prefix-map="+source("")+"="+odd), odd)
+	_, dir := run(t, nil, odd, "exit")
+	move(t, odd, odd+".gone")
+	r := read(t, dir)
+	site := r.Sites()[0].Site
+	if site.File != odd+"/scenario.c" || site.Line != line(t, "scenario.c", "kernel") || r.processes[0].Program != odd {
+		t.Errorf("site %+v of %q", site, r.processes[0].Program)
+	}
+}
+
+func TestARebuiltBinaryGivesNoLines(t *testing.T) {
+	for _, buildID := range []string{"-Wl,--build-id", "-Wl,--build-id=none"} {
+		program, dir := testenv.Compile(t, source("scenario.c"), buildID), newFolder(t)
+		testenv.MustRun(t, []string{recorder(t), "PROFLIB_OUTPUT=" + dir}, program, "exit")
+		move(t, testenv.Compile(t, workload("jacobi.c"), buildID), program)
+		r := read(t, dir)
+		site, notes := r.Sites()[0].Site, strings.Join(r.processes[0].Notes, " ")
+		if site.Function != "" || !strings.HasPrefix(site.Location(), "scenario+0x") || !strings.Contains(notes, "rebuilt") {
+			t.Errorf("%s: site %+v, notes %q", buildID, site, notes)
+		}
+	}
+}
+
+func TestWithoutDebugInformationThereAreFunctionsAndOneHint(t *testing.T) {
+	r, result := mustRun(t, nil, testenv.Compile(t, workload("jacobi.c"), "-g0", "-fno-inline"), "64", "2", "0")
+	var functions []string
+	for _, site := range r.Sites() {
+		functions = append(functions, site.Site.Function)
+	}
+	if diff := cmp.Diff([]string{"advance", "main", "relax"}, functions); diff != "" || strings.Count(result.Stderr, " -g") != 1 {
+		t.Errorf("%s\n%s", diff, result.Stderr)
+	}
+}
+
+func TestMoreStacksThanTheRecorderRemembers(t *testing.T) {
+	r, _ := mustRun(t, nil, testenv.Compile(t, source("many_sites.c"), "-O0"))
+	if sites := r.Sites(); len(sites) != 1 || sites[0].Calls != 2<<15 || !r.processes[0].Complete() {
+		t.Errorf("sites %+v", sites)
+	}
+}
+
+func TestRangesInEveryLanguage(t *testing.T) {
+	for name, compile := range map[string]func(*testing.T) (program, file string){
+		"c": func(t *testing.T) (string, string) {
+			return testenv.Compile(t, source("ranges.c"), "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"), "ranges.c"
+		},
+		"c++": func(t *testing.T) (string, string) {
+			program := filepath.Join(t.TempDir(), "ranges")
+			testenv.MustRun(t, nil, testenv.Need(t, "g++"), "-g", "-fopenacc", "-foffload=disable", "-Wall", "-Wextra", "-pedantic", "-Werror",
+				"-I", testenv.Path("include"), "-x", "c++", source("ranges.c"), "-o", program)
+			return program, "ranges.c"
+		},
+		"fortran": func(t *testing.T) (string, string) {
+			return testenv.Compile(t, testenv.Path("include/fortran/proflib.f90"), source("ranges.f90")), "ranges.f90"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			program, file := compile(t)
+			if alone := testenv.MustRun(t, nil, program); alone.Stdout != "ok\n" || alone.Stderr != "" {
+				t.Errorf("not profiled: %+v", alone)
+			}
+			r, _ := mustRun(t, nil, program)
+			var got []string
+			for _, span := range r.containers {
+				if span.Range != nil {
+					span.Name = span.Range.Name + "/" + span.Name
+				}
+				got = append(got, span.Name)
+			}
+			if diff := cmp.Diff([]string{"solve/step 0", "solve/step 1", "solve"}, got); diff != "" {
+				t.Fatalf("ranges (-want +got):\n%s", diff)
+			}
+			if frame := r.containers[2].Stack.Frames[0]; filepath.Base(frame.File) != file || frame.Line != line(t, file, "solve") {
+				t.Errorf("pushed at %+v", frame)
+			}
+		})
+	}
+}
