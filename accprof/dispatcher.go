@@ -2,6 +2,7 @@ package accprof
 
 import (
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 )
@@ -81,8 +82,15 @@ func (d *Dispatcher) walk(e *Event, threadOff *atomic.Bool) {
 		return
 	}
 	e.ToolInfo = 0
-	for r := d.next(t, 0); r != nil && going(); r = d.next(t, r.serial) {
+	current := &d.lists[t.slot()]
+	seen := current.Load()
+	for i := 0; seen != nil && i < len(*seen) && going(); i++ {
+		r := (*seen)[i]
 		r.call(e)
+		// A callback added during a forward walk runs for that same event.
+		if latest := current.Load(); latest != seen {
+			seen, i = latest, lastUpTo(*latest, r.serial)
+		}
 	}
 }
 
@@ -92,14 +100,9 @@ func (r *registration) call(e *Event) {
 	}
 }
 
-// next reads the list anew, because a callback added during a forward walk runs for that same event.
-func (d *Dispatcher) next(t EventType, after uint64) *registration {
-	for _, r := range d.list(t) {
-		if r.serial > after {
-			return r
-		}
-	}
-	return nil
+// lastUpTo finds a walk's place in a changed list; -1 is before the first.
+func lastUpTo(list []*registration, serial uint64) int {
+	return sort.Search(len(list), func(i int) bool { return list[i].serial > serial }) - 1
 }
 
 func (d *Dispatcher) list(t EventType) []*registration {

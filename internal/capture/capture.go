@@ -5,7 +5,7 @@
 // they pass through a ring to a Sink.
 package capture
 
-// #cgo CFLAGS: -I${SRCDIR}/../../include
+// #cgo CFLAGS: -I../../include
 // #cgo LDFLAGS: -ldl
 // #include "ring.h"
 // #include "settings.h"

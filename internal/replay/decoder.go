@@ -70,7 +70,8 @@ func (d *Decoder) note(sentence string) {
 // Feed takes the next bytes, which may end within a record. After a damaged record it reads no more.
 func (d *Decoder) Feed(data []byte, handler Handler) {
 	if len(d.partial) > 0 {
-		data = append(d.partial, data...)
+		d.partial = append(d.partial, data...) // keeps the grown buffer for the next call
+		data = d.partial
 	}
 	for d.damage == nil && len(data) >= format.HeadSize {
 		size := int(binary.LittleEndian.Uint16(data[2:]))
