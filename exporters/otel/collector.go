@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 	"time"
 	"unicode"
@@ -45,10 +46,25 @@ func (s settings) client() otlptrace.Client {
 	if s.protocol == protocolJSON {
 		encoding = otlptracehttp.EncodingJSON
 	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 	return otlptracehttp.NewClient(
+		otlptracehttp.WithHTTPClient(&http.Client{Transport: noWebPages{transport}}),
 		otlptracehttp.WithEndpointURL(s.endpoint.String()), otlptracehttp.WithEncoding(encoding),
-		otlptracehttp.WithTLSClientConfig(s.tls), otlptracehttp.WithHeaders(s.headers),
-		otlptracehttp.WithTimeout(0), otlptracehttp.WithRetry(retry))
+		otlptracehttp.WithTLSClientConfig(s.tls), otlptracehttp.WithHeaders(s.headers), otlptracehttp.WithRetry(retry))
+}
+
+var errWebPage = errors.New("it answered with a web page")
+
+// noWebPages catches the address of Jaeger's UI, or of a login page, given for the collector's. Those answer
+// anything with 200, which the SDK takes for delivery.
+type noWebPages struct{ http.RoundTripper }
+
+func (t noWebPages) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
+		return nil, errors.Join(errWebPage, response.Body.Close())
+	}
+	return response, err
 }
 
 // maxCause is the most characters of a collector's answer that are shown.
@@ -58,15 +74,17 @@ const maxCause = 200
 func (s settings) explain(err error, timedOut bool) error {
 	cause := strings.TrimPrefix(err.Error(), "traces export: ")
 	cause = strings.TrimPrefix(cause, "failed to send to "+s.endpoint.String()+": ")
-	fix := fmt.Sprintf("check that it takes OTLP by %s, and its credentials and limits", s.protocol)
+	fix := fmt.Sprintf("check that this port takes OTLP by %s, and the credentials", s.protocol)
 	var answer interface{ GRPCStatus() *grpcstatus.Status }
 	if errors.As(err, &answer) {
 		cause = answer.GRPCStatus().Code().String() + ": " + answer.GRPCStatus().Message()
 	} else if failure, ok := errors.AsType[*net.OpError](err); ok {
 		cause = failure.Err.Error()
+	} else if errors.Is(err, errWebPage) {
+		cause, fix = errWebPage.Error(), "give the OTLP port, usually 4318, and not that of the UI"
 	}
 	if timedOut {
-		fix = "check that it is running, or try again later"
+		fix = "check that it is running, and that this port takes OTLP by " + s.protocol
 		if grpcstatus.Code(err) == codes.DeadlineExceeded || strings.HasSuffix(cause, context.DeadlineExceeded.Error()) {
 			cause = "no answer in time"
 		}

@@ -139,6 +139,14 @@ func TestTheReceiversSizeLimit(t *testing.T) {
 	}
 }
 
+func TestTheUIsPortIsNotTakenForTheCollector(t *testing.T) {
+	j, recording := startJaeger(t), testenv.Path("testsuite/recordings/v1/h100-pipeline")
+	result := testenv.Run(t, nil, testenv.Proflib(t), "export", "--format", "otlp", "--otlp", j.ui(), recording)
+	if result.Status != 1 || !strings.Contains(result.Stderr, "give the OTLP port") {
+		t.Errorf("%+v", result)
+	}
+}
+
 func TestALiveRunShowsWhereItHangs(t *testing.T) {
 	j, watched := startJaeger(t), testenv.Compile(t, "testdata/watched.c")
 	run := exec.CommandContext(t.Context(), testenv.Proflib(t), "run", "-o", t.TempDir(), "--otlp", j.http(), "--live", "1s", "--", watched)
