@@ -21,17 +21,37 @@ import (
 )
 
 // The SDK's first wait is 5 s, longer than a program's exit may be held.
-var retry = otlptracehttp.RetryConfig{Enabled: true, InitialInterval: 100 * time.Millisecond, MaxInterval: 2 * time.Second}
+var quickRetry = otlptracehttp.RetryConfig{Enabled: true, InitialInterval: 100 * time.Millisecond, MaxInterval: 2 * time.Second}
 
 func collectorDestination(endpoint string) (destination, error) {
 	s, err := readSettings(endpoint)
 	if err != nil {
 		return destination{}, err
 	}
-	return destination{client: s.client(), timeout: s.timeout, explain: s.explain}, nil
+	return destination{client: s.client(quickRetry), timeout: s.timeout, explain: s.explain}, nil
 }
 
-func (s settings) client() otlptrace.Client {
+// Probe sends one request with no spans to the collector that [New] would use for the endpoint, and returns that
+// collector's address. It waits until ctx ends at most.
+func Probe(ctx context.Context, endpoint string) (address string, err error) {
+	s, err := readSettings(endpoint)
+	if err != nil {
+		return "", err
+	}
+	client := s.client(otlptracehttp.RetryConfig{})
+	if err = client.Start(ctx); err == nil {
+		err = client.UploadTraces(ctx, nil)
+		_ = client.Stop(ctx) // the answer is known by now
+	}
+	if err != nil {
+		return s.address(), s.explain(err, ctx.Err() != nil)
+	}
+	return s.address(), nil
+}
+
+func (s settings) address() string { return s.endpoint.Scheme + "://" + s.endpoint.Host }
+
+func (s settings) client(retry otlptracehttp.RetryConfig) otlptrace.Client {
 	if s.protocol == protocolGRPC {
 		security, port := insecure.NewCredentials(), "80"
 		if s.tls != nil {
@@ -75,15 +95,16 @@ func (s settings) explain(err error, timedOut bool) error {
 	cause := strings.TrimPrefix(err.Error(), "traces export: ")
 	cause = strings.TrimPrefix(cause, "failed to send to "+s.endpoint.String()+": ")
 	fix := fmt.Sprintf("check that this port takes OTLP by %s, and the credentials", s.protocol)
+	unreachable := timedOut || grpcstatus.Code(err) == codes.Unavailable
 	var answer interface{ GRPCStatus() *grpcstatus.Status }
 	if errors.As(err, &answer) {
 		cause = answer.GRPCStatus().Code().String() + ": " + answer.GRPCStatus().Message()
 	} else if failure, ok := errors.AsType[*net.OpError](err); ok {
-		cause = failure.Err.Error()
+		cause, unreachable = failure.Err.Error(), unreachable || failure.Op == "dial"
 	} else if errors.Is(err, errWebPage) {
 		cause, fix = errWebPage.Error(), "give the OTLP port, usually 4318, and not that of the UI"
 	}
-	if timedOut {
+	if unreachable {
 		fix = "check that it is running, and that this port takes OTLP by " + s.protocol
 		if grpcstatus.Code(err) == codes.DeadlineExceeded || strings.HasSuffix(cause, context.DeadlineExceeded.Error()) {
 			cause = "no answer in time"
@@ -96,5 +117,5 @@ func (s settings) explain(err error, timedOut bool) error {
 		}
 	}
 	words := strings.FieldsFunc(cause, func(r rune) bool { return r == ' ' || r == unicode.ReplacementChar || !unicode.IsPrint(r) })
-	return fmt.Errorf("the collector at %s://%s: %.*s; %s", s.endpoint.Scheme, s.endpoint.Host, maxCause, strings.Join(words, " "), fix)
+	return fmt.Errorf("the collector at %s: %.*s; %s", s.address(), maxCause, strings.Join(words, " "), fix)
 }

@@ -237,3 +237,19 @@ func TestLiveRecoversAfterATimeout(t *testing.T) {
 		t.Errorf("the earlier loss should be told at the end: %v, %v", exporter.Result(), err)
 	}
 }
+
+func TestProbe(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, protocol string) {
+		c := start(t, protocol, nil, func(r request) answer { return map[int]answer{1: unavailable}[r.number] })
+		if address, err := otel.Probe(t.Context(), c.address); err != nil || address != "http://"+c.address {
+			t.Errorf("%s: %v", address, err)
+		}
+		_, err := otel.Probe(t.Context(), c.address)
+		if requests, accepted := c.seen(); err == nil || len(requests) != 2 || accepted != 0 {
+			t.Errorf("want no retry and no spans, got %d requests, %d spans and %v", len(requests), accepted, err)
+		}
+		if _, err := otel.Probe(t.Context(), down(t)); err == nil || !strings.Contains(err.Error(), "check that it is running") {
+			t.Error(err)
+		}
+	})
+}
