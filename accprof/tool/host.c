@@ -184,6 +184,18 @@ __attribute__((visibility("default"))) void acc_register_library(acc_prof_reg re
   host.lookup = lookup;
   start_is_due = proflib_guest_state == PROFLIB_GUEST_EARLY;
   if (!start_is_due) start();
+  proflib_guest_release_descriptors();
+}
+
+static bool is_named_in(const char *variable) {
+  const char *libraries = getenv(variable);
+  return libraries && strstr(libraries, proflib_guest_name());
+}
+
+/* A runtime that loads us from ACC_PROFLIB enters us next, while the program waits. Whatever Go, init functions
+ * and Start open until then is kept out of the program's way. */
+__attribute__((constructor(102))) static void reserve_until_entered(void) {
+  if (is_named_in("ACC_PROFLIB") && !is_named_in("LD_PRELOAD")) proflib_guest_reserve_descriptors();
 }
 
 /* A preloaded tool can be entered from another library's constructor, before Go's. This one follows Go's. */

@@ -2,70 +2,75 @@
  * above that limit where the hard one allows it, and else as high as is cheap. */
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "guest.h"
 #include "inner.h"
 
 enum { HIGHEST_FLOOR = 4096, ROOM = 64 };
 
-static struct rlimit limit_before_go;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rlimit limit_before_go, program_limit;
+static int reservations;
+static int fillers[HIGHEST_FLOOR], filler_count;
 
 void proflib_guest_save_file_limit(void) { getrlimit(RLIMIT_NOFILE, &limit_before_go); }
 
 void proflib_guest_restore_file_limit(void) {
-  if (proflib_guest_is_library) setrlimit(RLIMIT_NOFILE, &limit_before_go);
+  pthread_mutex_lock(&lock);
+  if (proflib_guest_is_library && reservations == 0) setrlimit(RLIMIT_NOFILE, &limit_before_go);
+  pthread_mutex_unlock(&lock);
 }
-
-static pthread_mutex_t limit_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct rlimit program_limit;
 
 /* Returns the lowest descriptor that counts as out of the way. */
 static int lift_limit(void) {
-  pthread_mutex_lock(&limit_lock);
-  getrlimit(RLIMIT_NOFILE, &program_limit);
+  if (reservations == 0) getrlimit(RLIMIT_NOFILE, &program_limit);
   rlim_t soft = program_limit.rlim_cur, hard = program_limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){hard, hard});
   rlim_t floor = soft < HIGHEST_FLOOR ? soft : HIGHEST_FLOOR;
-  if (floor + ROOM > hard) floor = hard > 2 * ROOM ? hard - ROOM : 0;
-  if (floor + ROOM > soft) setrlimit(RLIMIT_NOFILE, &(struct rlimit){floor + ROOM, hard});
-  return floor;
+  if (floor + ROOM <= hard) return floor;
+  return hard > 2 * ROOM ? hard - ROOM : 0;
 }
 
 static void lower_limit(void) {
-  setrlimit(RLIMIT_NOFILE, &program_limit);
-  pthread_mutex_unlock(&limit_lock);
+  if (reservations == 0) setrlimit(RLIMIT_NOFILE, &program_limit);
 }
 
 int proflib_guest_copy_descriptor(int descriptor) {
   if (!proflib_guest_is_library) return -1;
+  pthread_mutex_lock(&lock);
   int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, lift_limit());
   lower_limit();
+  pthread_mutex_unlock(&lock);
   return copy;
 }
 
-struct proflib_filler {
-  int count, descriptors[HIGHEST_FLOOR + 1];
-};
-
-struct proflib_filler *proflib_guest_fill_descriptors(void) {
-  /* Another thread of the program would be handed a number too high for select. */
-  if (!proflib_guest_is_library || proflib_guest_program_threads() > 1) return NULL;
-  struct proflib_filler *filler = calloc(1, sizeof *filler);
-  if (!filler) return NULL;
-  int floor = lift_limit(), first = open("/", O_PATH | O_CLOEXEC);
+static void fill_below(int floor) {
+  int first = open("/", O_PATH | O_CLOEXEC);
+  if (first < 0) return;
   /* With threads about, each growth of the kernel's table waits some milliseconds: grow it in one step. */
-  close(fcntl(first, F_DUPFD_CLOEXEC, floor));
-  int next = first;
-  for (; next >= 0 && next < floor; next = fcntl(first, F_DUPFD_CLOEXEC, next))
-    filler->descriptors[filler->count++] = next;
-  close(next);
-  return filler;
+  int next = fcntl(first, F_DUPFD_CLOEXEC, floor + ROOM - 1);
+  if (next >= 0) close(next);
+  for (next = first; next >= 0 && next < floor; next = fcntl(first, F_DUPFD_CLOEXEC, next))
+    fillers[filler_count++] = next;
+  if (next >= 0) close(next);
 }
 
-void proflib_guest_free_descriptors(struct proflib_filler *filler) {
-  if (!filler) return;
-  for (int i = 0; i < filler->count; i++) close(filler->descriptors[i]);
-  free(filler);
-  lower_limit();
+void proflib_guest_reserve_descriptors(void) {
+  if (!proflib_guest_is_library) return;
+  pthread_mutex_lock(&lock);
+  int floor = lift_limit();
+  /* Another thread of the program would be handed a number too high for select. */
+  if (reservations++ == 0 && proflib_guest_program_threads() <= 1) fill_below(floor);
+  pthread_mutex_unlock(&lock);
+}
+
+void proflib_guest_release_descriptors(void) {
+  pthread_mutex_lock(&lock);
+  if (reservations > 0 && --reservations == 0) {
+    while (filler_count > 0) close(fillers[--filler_count]);
+    lower_limit();
+  }
+  pthread_mutex_unlock(&lock);
 }

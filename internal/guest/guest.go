@@ -31,8 +31,8 @@ func Name() string { return C.GoString(C.proflib_guest_name()) }
 func HidePoller() { hidePoller() }
 
 var hidePoller = sync.OnceFunc(func() {
-	filler := C.proflib_guest_fill_descriptors()
-	defer C.proflib_guest_free_descriptors(filler)
+	C.proflib_guest_reserve_descriptors()
+	defer C.proflib_guest_release_descriptors()
 	time.AfterFunc(time.Hour, func() {}).Stop()
 })
 

@@ -23,6 +23,11 @@ const char *proflib_guest_obstacle(void);
 /* The file name of this library, or of the executable. */
 const char *proflib_guest_name(void);
 
+/* Descriptors opened between these calls lie beyond those that programs close in a loop. The program must be
+ * waiting meanwhile. The calls nest, and a release with no reservation does nothing. */
+void proflib_guest_reserve_descriptors(void);
+void proflib_guest_release_descriptors(void);
+
 /* Go expects the default floating-point mode, and a program may have traps on (-ffpe-trap) or flush to zero. */
 #ifdef __x86_64__
 enum { PROFLIB_FLOAT_DEFAULT = 0x1f80, PROFLIB_FLOAT_FLAGS = 0x3f };

@@ -22,12 +22,8 @@ void proflib_guest_watch_main_thread(void);
 int proflib_guest_program_threads(void);
 
 /* descriptors.c */
-struct proflib_filler;
 void proflib_guest_save_file_limit(void);
 void proflib_guest_restore_file_limit(void);
-/* Takes every free descriptor in the program's range, so that the next ones opened lie beyond it. */
-struct proflib_filler *proflib_guest_fill_descriptors(void);
-void proflib_guest_free_descriptors(struct proflib_filler *filler);
 /* Duplicates a descriptor beyond the program's range, or returns -1. */
 int proflib_guest_copy_descriptor(int descriptor);
 
