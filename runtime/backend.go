@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"unsafe"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/proflib/proflib/accprof"
@@ -33,7 +35,8 @@ type Services struct {
 	Locate func(Site) string
 }
 
-// Device is an open device. The runtime holds none of its own locks while it calls a Device or a [Session].
+// Device is an open device. The runtime holds no lock that other threads' work needs while it calls a Device or a
+// [Session].
 type Device interface {
 	// API gives the events' api_info, without AsyncHandle. It is asked once.
 	API() accprof.API
@@ -137,6 +140,11 @@ type Launch struct {
 	Slots     int
 	// Address is where Arguments go. It may be 0 if there are none.
 	Address uintptr
+}
+
+// SlotArray views the slots in l.Arguments.
+func (l *Launch) SlotArray() []uintptr {
+	return unsafe.Slice((*uintptr)(unsafe.Pointer(unsafe.SliceData(l.Arguments))), l.Slots)
 }
 
 // Now reads the clock of [accprof.Work]: CLOCK_MONOTONIC, in nanoseconds.

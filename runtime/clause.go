@@ -51,7 +51,8 @@ type Clause struct {
 	Bytes uintptr
 	// Name is the variable's. If it is empty, the [Locator] is asked when a name is needed.
 	Name string
-	// Object is Host again, if that is Go's memory. It stays pinned while it is mapped or being copied to.
+	// Object is Host again, if that is Go's memory. It is kept alive while it is mapped, and pinned while a
+	// queue copies to it.
 	Object unsafe.Pointer
 }
 
@@ -72,7 +73,7 @@ const (
 	Delete
 	// Present counts a reference, and absent data is an error. In enter data it only checks.
 	Present
-	// NoCreate counts a reference to present data. Absent data has Host in its slot, and a Pointer to it stays as it is.
+	// NoCreate counts a reference to present data. Absent data has Host in its slot, and a Pointer to it is not translated.
 	NoCreate
 
 	// Pointer maps the pointer word at Host, whose value is P, and stores translate(P+Bytes)-Bytes in the device's

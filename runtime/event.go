@@ -1,0 +1,146 @@
+package runtime
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/proflib/proflib/accprof"
+)
+
+// version is _OPENACC for OpenACC 3.3, whose events these are.
+const version = 202211
+
+func (o *operation) wants(t accprof.EventType) bool {
+	return o.thread.events.Wants(t) && !o.thread.runtime.ended.Load()
+}
+
+// newEvent fills in what all events have.
+func (o *operation) newEvent(t accprof.EventType, implicit bool) *accprof.Event {
+	if o.source == nil {
+		o.source = o.thread.source(o.site)
+	}
+	e := &o.event
+	*e = accprof.Event{
+		Type: t, Construct: o.construct, Implicit: implicit, Version: version, Device: o.id, ThreadID: o.thread.id,
+		Async: o.async, AsyncQueue: accprof.AsyncSync, Source: *o.source, API: o.api,
+	}
+	if o.queue != nil {
+		e.AsyncQueue, e.API.AsyncHandle = o.async, o.queue.Handle()
+	}
+	return e
+}
+
+// pair is a start event that awaits its end.
+type pair struct {
+	start    accprof.EventType
+	implicit bool
+	toolInfo uintptr
+}
+
+func (o *operation) startPair(start accprof.EventType, implicit bool) pair {
+	p := pair{start: start, implicit: implicit}
+	if o.wants(start) {
+		p.toolInfo = o.fire(o.newEvent(start, implicit), 0)
+	}
+	return p
+}
+
+func (o *operation) endPair(p pair) {
+	if o.wants(p.start + 1) {
+		o.fire(o.newEvent(p.start+1, p.implicit), p.toolInfo)
+	}
+}
+
+// fire returns what the tools left in ToolInfo.
+func (o *operation) fire(e *accprof.Event, toolInfo uintptr) uintptr {
+	e.ToolInfo = toolInfo
+	o.thread.events.Fire(e)
+	return e.ToolInfo
+}
+
+// extent is host memory and its place on the device.
+type extent struct {
+	host, device, bytes uintptr
+	name                string
+	// implicit marks the runtime's own doing, such as setting a pointer.
+	implicit bool
+}
+
+func (o *operation) fireData(t accprof.EventType, x extent, number uint64, toolInfo uintptr) uintptr {
+	if !o.wants(t) {
+		return 0
+	}
+	e := o.newEvent(t, x.implicit)
+	e.Operation = number
+	e.Data = accprof.Data{Variable: o.thread.runtime.variable(x.name, x.host), Bytes: uint64(x.bytes), HostPtr: x.host, DevicePtr: x.device}
+	return o.fire(e, toolInfo)
+}
+
+func (o *operation) fireLaunch(t accprof.EventType, toolInfo uintptr) uintptr {
+	if !o.wants(t) {
+		return 0
+	}
+	l, e := &o.launch, o.newEvent(t, false)
+	o.gangs[0] = uint64(l.Dims.Gangs)
+	e.Operation = l.Number
+	e.Launch = accprof.Launch{
+		Kernel: l.Kernel.Name, Gangs: o.gangs[0], GangsPerDim: o.gangs[:],
+		Workers: uint64(l.Dims.Workers), VectorLength: uint64(l.Dims.VectorLength),
+	}
+	return o.fire(e, toolInfo)
+}
+
+// report gives an error its place, and fires the error event.
+func (o *operation) report(err error) error {
+	if err == nil {
+		return nil
+	}
+	failure := classify(err, accprof.ErrorOther)
+	if o.site != 0 {
+		failure.Where = describe(o.thread.source(o.site))
+	}
+	if o.wants(accprof.Error) {
+		e := o.newEvent(accprof.Error, true)
+		e.Failure = accprof.Failure{Code: failure.Code, Message: failure.Error(), RuntimeInfo: failure.RuntimeInfo}
+		o.fire(e, 0)
+	}
+	return failure
+}
+
+func (t *Thread) source(site Site) *accprof.Source {
+	source := t.sources[site]
+	if source == nil {
+		source = t.runtime.source(site)
+		t.sources[site] = source
+	}
+	return source
+}
+
+func (r *Runtime) source(site Site) *accprof.Source {
+	if site == 0 || r.locator == nil {
+		return new(accprof.Source)
+	}
+	return new(r.locator.Source(site))
+}
+
+func (r *Runtime) variable(name string, host uintptr) string {
+	if name != "" || host == 0 || r.locator == nil {
+		return name
+	}
+	return r.locator.Variable(host)
+}
+
+// where names a site inside a message.
+func (r *Runtime) where(site Site) string {
+	if place := describe(r.source(site)); place != "" {
+		return place
+	}
+	return "an unknown line"
+}
+
+func describe(source *accprof.Source) string {
+	if source.File == "" || source.Line <= 0 {
+		return source.Function
+	}
+	return fmt.Sprintf("%s:%d", filepath.Base(source.File), source.Line)
+}
