@@ -14,7 +14,9 @@ type translation struct {
 	found bool
 }
 
-func loadWord(host uintptr) uintptr { return uintptr(binary.NativeEndian.Uint64(memory(host, wordBytes))) }
+func loadWord(host uintptr) uintptr {
+	return uintptr(binary.NativeEndian.Uint64(memory(host, wordBytes)))
+}
 
 func (o *operation) translate(c *Clause) (translation, error) {
 	pointer := loadWord(c.Host)

@@ -4,13 +4,11 @@ package host
 
 import (
 	"errors"
-	"sync"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
+	"fmt"
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/runtime"
+	"github.com/proflib/proflib/runtime/internal/heap"
 )
 
 // New returns the back end, which has one device.
@@ -26,44 +24,62 @@ func (backend) Properties(int) (runtime.Properties, error) {
 	return runtime.Properties{Name: "host", Vendor: "proflib", Driver: "1.0", SharedMemory: true}, nil
 }
 
-func (backend) Open(int, runtime.Services) (runtime.Device, error) {
-	return &device{allocations: map[uintptr][]byte{}}, nil
-}
+func (backend) Open(int, runtime.Services) (runtime.Device, error) { return new(device), nil }
 
-type device struct {
-	mu          sync.Mutex
-	allocations map[uintptr][]byte
-}
+type device struct{ heap.Heap }
 
 func (*device) API() accprof.API                       { return accprof.API{Kind: accprof.APINone, Vendor: -1} }
-func (d *device) NewSession() (runtime.Session, error) { return session{d}, nil }
+func (d *device) NewSession() (runtime.Session, error) { return session{&d.Heap}, nil }
 func (*device) Flush()                                 {}
 
-func (d *device) Close() (err error) {
-	for _, memory := range d.allocations {
-		err = errors.Join(err, release(memory))
-	}
-	return err
-}
-
-type session struct{ *device }
-
-// mappedBytes is the size from which memory comes from the system, which can refuse it without ending the process.
-const mappedBytes = 256 << 10
+// session's work is done when its call returns, so there is nothing to wait for, and no queue.
+type session struct{ memory *heap.Heap }
 
 func (s session) Alloc(bytes uintptr) (uintptr, error) {
-	var memory []byte
-	if bytes < mappedBytes-runtime.Alignment {
-		memory = make([]byte, bytes+runtime.Alignment)
-	} else {
-		var err error
-		if memory, err = unix.Mmap(-1, 0, int(max(bytes, mappedBytes)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON); err != nil {
-			return 0, &runtime.Error{Code: accprof.ErrorOutOfMemory, Err: err}
-		}
-	}
-	address := (uintptr(unsafe.Pointer(&memory[0])) + runtime.Alignment - 1) &^ (runtime.Alignment - 1)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.allocations[address] = memory
-	return address, nil
+	memory, err := s.memory.Alloc(bytes)
+	return heap.Address(memory), err
 }
+
+func (s session) Free(_ runtime.Queue, address, _ uintptr) error { return s.memory.Free(address) }
+
+func (s session) Upload(op runtime.Op, to uintptr, from []byte) error {
+	return s.Copy(op, to, heap.Address(from), uintptr(len(from)))
+}
+
+func (s session) Download(op runtime.Op, to []byte, from uintptr) error {
+	return s.Copy(op, heap.Address(to), from, uintptr(len(to)))
+}
+
+func (session) Copy(_ runtime.Op, to, from, bytes uintptr) error {
+	copy(heap.At(to, bytes), heap.At(from, bytes))
+	return nil
+}
+
+func (session) Load(image *runtime.Image) (globals []uintptr, _ error) {
+	for _, global := range image.Globals {
+		globals = append(globals, global.Host)
+	}
+	return globals, nil
+}
+
+func (session) Prepare(l *runtime.Launch) error {
+	if l.Kernel.Host == nil {
+		return fmt.Errorf("kernel %s has no version for the host", l.Kernel.Name)
+	}
+	l.Address = heap.Address(l.Arguments)
+	return nil
+}
+
+func (session) Launch(l *runtime.Launch) error {
+	l.Kernel.Host(accprof.DeviceHost, l.SlotArray())
+	return nil
+}
+
+func (session) NewQueue(accprof.Async) (runtime.Queue, error) { return nil, errors.ErrUnsupported }
+
+func (session) Unload(*runtime.Image) error      { return nil }
+func (session) Release(*runtime.Launch)          {}
+func (session) Wait(runtime.Queue) error         { return nil }
+func (session) Done(runtime.Queue) (bool, error) { return true, nil }
+func (session) Order(_, _ runtime.Queue) error   { return nil }
+func (session) Close() error                     { return nil }

@@ -1,0 +1,151 @@
+package emulated
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/runtime"
+	"github.com/proflib/proflib/runtime/internal/heap"
+)
+
+// poison reads as NaN, or as -1.
+const poison = 0xff
+
+type device struct {
+	backend  *backend
+	services runtime.Services
+	memory   heap.Heap
+	used     *atomic.Uint64
+	scheduler
+	// globals has the variables of the loaded images. It is replaced, never changed.
+	globals atomic.Pointer[[]global]
+}
+
+func (*device) API() accprof.API                       { return accprof.API{Kind: accprof.APIOther, Vendor: -1} }
+func (d *device) NewSession() (runtime.Session, error) { return session{d}, nil }
+
+// Flush has nothing to do: work is reported as it finishes.
+func (*device) Flush() {}
+
+func (d *device) Close() error {
+	err := d.Wait(nil)
+	d.used.Store(0)
+	return errors.Join(err, d.memory.Close())
+}
+
+// session has no state of its own.
+type session struct{ *device }
+
+func (session) Close() error { return nil }
+
+func (d *device) reserve(bytes uintptr) bool {
+	for {
+		used := d.used.Load()
+		if uint64(bytes) > d.backend.memory-used {
+			return false
+		}
+		if d.used.CompareAndSwap(used, used+uint64(bytes)) {
+			return true
+		}
+	}
+}
+
+func (s session) Alloc(bytes uintptr) (uintptr, error) {
+	if !s.reserve(bytes) {
+		s.drain(nil) // frees may be queued
+		if !s.reserve(bytes) {
+			return 0, runtime.Errorf(accprof.ErrorOutOfMemory, "it has %d bytes in all (PROFLIB_EMULATED_MEMORY)", s.backend.memory)
+		}
+	}
+	memory, err := s.memory.Alloc(bytes)
+	if err != nil {
+		s.used.Add(-uint64(bytes))
+		return 0, err
+	}
+	memory[0] = poison
+	for filled := 1; filled < len(memory); filled *= 2 {
+		copy(memory[filled:], memory[:filled])
+	}
+	return heap.Address(memory), nil
+}
+
+func (s session) Free(q runtime.Queue, address, bytes uintptr) error {
+	return s.afterWork(q, func() error {
+		s.used.Add(-uint64(bytes))
+		return s.memory.Free(address)
+	})
+}
+
+// afterWork runs free once the work now on q is done; at once for a nil q.
+func (d *device) afterWork(q runtime.Queue, free func() error) error {
+	if q == nil {
+		return free()
+	}
+	d.submit(q, 0, free)
+	return nil
+}
+
+// find refuses what a GPU's driver would.
+func (d *device) find(address, bytes uintptr) ([]byte, error) {
+	if memory := d.memory.Find(address, bytes); memory != nil {
+		return memory, nil
+	}
+	return nil, runtime.Errorf(accprof.ErrorInvalidArgument, "the %d bytes at %#x are not within one allocation on the device", bytes, address)
+}
+
+func (s session) Upload(op runtime.Op, to uintptr, from []byte) error {
+	memory, err := s.find(to, uintptr(len(from)))
+	if err != nil {
+		return err
+	}
+	staged := 0
+	if op.Queue != nil {
+		from, staged = slices.Clone(from), len(from)
+	}
+	s.submit(op.Queue, staged, s.copying(op, accprof.WorkUpload, memory, from))
+	return nil
+}
+
+func (s session) Download(op runtime.Op, to []byte, from uintptr) error {
+	memory, err := s.find(from, uintptr(len(to)))
+	if err == nil {
+		s.submit(op.Queue, 0, s.copying(op, accprof.WorkDownload, to, memory))
+	}
+	return err
+}
+
+func (s session) Copy(op runtime.Op, to, from, bytes uintptr) error {
+	target, targetErr := s.find(to, bytes)
+	source, sourceErr := s.find(from, bytes)
+	err := errors.Join(targetErr, sourceErr)
+	if err == nil {
+		s.submit(op.Queue, 0, s.copying(op, accprof.WorkDeviceCopy, target, source))
+	}
+	return err
+}
+
+func (d *device) copying(op runtime.Op, kind accprof.WorkKind, to, from []byte) func() error {
+	return d.timed(op, kind, len(from), func() error {
+		copy(to, from)
+		return nil
+	})
+}
+
+// timed reports the work if a tool has asked for that.
+func (d *device) timed(op runtime.Op, kind accprof.WorkKind, bytes int, do func() error) func() error {
+	if op.Number == 0 {
+		return do
+	}
+	return func() error {
+		work := accprof.Work{Operation: op.Number, Kind: kind, Source: accprof.TimeEmulation, Bytes: uint64(bytes), Start: runtime.Now()}
+		err := do()
+		work.End = runtime.Now()
+		if op.Queue != nil {
+			work.Stream = uint32(op.Queue.Handle())
+		}
+		d.services.Report(work)
+		return err
+	}
+}
