@@ -116,15 +116,22 @@ func (r *reader) name(at uintptr) string {
 	return string(name)
 }
 
-func (r *reader) globals(host, names []byte) (globals []runtime.Global) {
-	if len(host)/pair != len(names)/word {
-		r.fail("it has %d variables on the host and %d on the device", len(host)/pair, len(names)/word)
+// HostGlobals reads the host's table of declared variables, which has no names.
+func HostGlobals(table []byte) (globals []runtime.Global) {
+	for ; len(table) >= pair; table = table[pair:] {
+		size := binary.NativeEndian.Uint64(table[word:])
+		globals = append(globals, runtime.Global{Host: address(table), Bytes: uintptr(size &^ linkBit), Link: size&linkBit != 0})
 	}
-	for ; len(names) > 0 && r.err == nil; host, names = host[pair:], names[word:] {
-		size := binary.NativeEndian.Uint64(host[word:])
-		globals = append(globals, runtime.Global{
-			Name: r.name(address(names)), Host: address(host), Bytes: uintptr(size &^ linkBit), Link: size&linkBit != 0,
-		})
+	return globals
+}
+
+func (r *reader) globals(host, names []byte) []runtime.Global {
+	globals := HostGlobals(host)
+	if len(globals) != len(names)/word {
+		r.fail("it has %d variables on the host and %d on the device", len(globals), len(names)/word)
+	}
+	for i := 0; i < len(globals) && r.err == nil; i++ {
+		globals[i].Name = r.name(address(names[i*word:]))
 	}
 	return globals
 }

@@ -4,7 +4,7 @@
 // A tool's C callbacks know no runtime but the process's, so a process has one host.
 package toolhost
 
-// #cgo CFLAGS: -I${SRCDIR}/../../include
+// #cgo CFLAGS: -I../../include
 // #cgo LDFLAGS: -ldl
 // #include "bridge.h"
 import "C"

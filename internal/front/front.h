@@ -1,0 +1,39 @@
+/* libproflib_runtime.so: libgomp's OpenACC symbols, each turned into one call of the Go library. Go starts at
+ * the first of them, so that a child shell, which inherits LD_PRELOAD, never starts it. */
+#ifndef PROFLIB_FRONT_H
+#define PROFLIB_FRONT_H
+
+#include "call.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define ALIAS(name, target) EXPORT __typeof__(target) name __attribute__((alias(#target)))
+
+enum { SYNC = -2 };
+
+/* A call on behalf of the code that called the enclosing function. */
+#define CALL(operation, ...) \
+  (&(struct proflib_call){.op = PROFLIB_OP_##operation, .return_address = (uintptr_t)__builtin_return_address(0), __VA_ARGS__})
+#define SERVE(...) proflib_serve(CALL(__VA_ARGS__))
+
+/* Starts Go if need be, and returns the call's result. After an error the process exits instead. */
+intptr_t proflib_serve(struct proflib_call *call);
+
+/* Ends the process with status 1, running its exit handlers. */
+_Noreturn void proflib_fail(const char *message);
+
+/* Passes on a call that the program did not make for itself, if Go is running; it never starts Go. */
+void proflib_notify(struct proflib_call *call);
+
+/* Hands Go the images registered so far, and from then on each as it comes. */
+void proflib_release_images(void);
+/* At exit: images stay registered, for the constructs of later destructors. */
+void proflib_keep_images(void);
+void proflib_images_forked(void);
+
+void proflib_enter_go(proflib_gomp_fn *go, struct proflib_call *call);
+void proflib_run_kernel(uintptr_t kernel, uintptr_t slots, int device_type);
+
+/* acc_on_device. */
+int proflib_is_on_device(int device_type);
+
+#endif

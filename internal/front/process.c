@@ -1,0 +1,155 @@
+/* The life of the Go library in the process: its start, each call, forks, and the ends of threads and of all. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "front.h"
+#include "host.h"
+
+static const char go_library[] = "libproflib_gomp.so";
+static char go_path[PATH_MAX + sizeof go_library];
+
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+static proflib_gomp_fn *_Atomic go;       /* set once Go takes calls */
+static proflib_gomp_fn *_Atomic go_ready; /* set once it also has the tools and images */
+static _Atomic bool go_loaded, forked_from_go, has_late_tool;
+
+static pthread_key_t thread_key;
+static __thread void *thread_handle;
+
+void proflib_fail(const char *message) {
+  static _Atomic bool exiting;
+  static __thread bool exiting_here;
+  fprintf(stderr, "proflib: %s\n", message);
+  if (!atomic_exchange(&exiting, true) || exiting_here) {
+    exiting_here = true;
+    exit(1);
+  }
+  /* A second exit would cut short the handlers that the first is running. They may be joining this thread. */
+  enum { GRACE_SECONDS = 10 };
+  for (unsigned left = GRACE_SECONDS; left;) left = sleep(left);
+  _exit(1);
+}
+
+void proflib_notify(struct proflib_call *call) {
+  proflib_gomp_fn *enter = go;
+  if (!enter) return;
+  int saved_errno = errno;
+  call->thread = thread_handle;
+  proflib_enter_go(enter, call);
+  if (call->failure) fprintf(stderr, "proflib: %s\n", call->failure);
+  free(call->failure);
+  errno = saved_errno;
+}
+
+static void end_thread(void *unused) {
+  (void)unused;
+  proflib_notify(&(struct proflib_call){.op = PROFLIB_OP_END_THREAD});
+  thread_handle = NULL;
+}
+
+/* As a destructor, this runs after the program's own destructors and exit handlers, and before those of the
+ * tools in ACC_PROFLIB. Constructs that come later still work, but fire no events. */
+__attribute__((destructor)) static void finish(void) {
+  static _Atomic bool finished;
+  if (!go || atomic_exchange(&finished, true)) return;
+  proflib_run_entry_hooks();
+  proflib_notify(&(struct proflib_call){.op = PROFLIB_OP_FINISH, .in_kernel = !proflib_is_on_device(acc_device_host)});
+}
+
+static void after_fork_in_child(void) {
+  forked_from_go = go_loaded;
+  go = go_ready = NULL;
+  proflib_tools_forked();
+  proflib_images_forked();
+}
+
+/* Tools may call in from libgomp's constructor, which runs before ours. */
+static void prepare(void) {
+  /* The loader's name for this library may be relative to a folder that the program will leave. */
+  Dl_info self;
+  if (dladdr(go_library, &self) && realpath(self.dli_fname, go_path)) strcpy(strrchr(go_path, '/') + 1, go_library);
+  pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+
+__attribute__((constructor)) static void construct(void) {
+  int saved_errno = errno;
+  pthread_once(&prepared, prepare);
+  /* A program that links this library is an OpenACC program, and may have no libgomp to ask for the tools. */
+  const char *preloaded = getenv("LD_PRELOAD");
+  if (!preloaded || !strstr(preloaded, "libproflib_runtime")) proflib_load_listed_tools();
+  errno = saved_errno;
+}
+
+static proflib_gomp_fn *load_go(void) {
+  go_loaded = true;
+  void *library = dlopen(*go_path ? go_path : go_library, RTLD_NOW | RTLD_LOCAL);
+  proflib_gomp_fn *enter = library ? (proflib_gomp_fn *)dlsym(library, "proflibGomp") : NULL;
+  if (enter) return enter;
+  char message[2 * PATH_MAX];
+  snprintf(message, sizeof message, "cannot start the runtime: %s; keep %s beside libproflib_runtime.so", dlerror(), go_library);
+  proflib_fail(message);
+}
+
+/* Every thread that arrives early does the loader's part for itself, outside the lock: one of them may be in a
+ * constructor, holding the loader's own lock. */
+static proflib_gomp_fn *start(void) {
+  if (forked_from_go)
+    proflib_fail("a process forked after its parent's first OpenACC call cannot use OpenACC; "
+                 "fork before that call, or exec after the fork");
+  pthread_once(&prepared, prepare);
+  if (proflib_load_listed_tools()) has_late_tool = true;
+  if (proflib_load_resident_tools()) has_late_tool = true;
+  proflib_gomp_fn *enter = load_go();
+
+  static const struct proflib_front front = {&proflib_toolhost, proflib_run_kernel};
+  struct proflib_call call = {.op = PROFLIB_OP_START, .front = &front};
+  pthread_mutex_lock(&starting);
+  if (!go_ready) {
+    pthread_key_create(&thread_key, end_thread);
+    proflib_enter_go(enter, &call);
+    if (!call.failure) {
+      go = enter;
+      proflib_release_images();
+      atexit(proflib_keep_images);
+      /* The exit handlers and static objects of a tool entered just now end before any destructor runs. */
+      if (has_late_tool) atexit(finish);
+      go_ready = enter;
+    }
+  }
+  pthread_mutex_unlock(&starting);
+  if (call.failure) proflib_fail(call.failure);
+  return enter;
+}
+
+intptr_t proflib_serve(struct proflib_call *call) {
+  int saved_errno = errno;
+  proflib_gomp_fn *enter = go_ready;
+  if (__builtin_expect(!enter, 0)) enter = start();
+
+  call->muted = proflib_tool_thread.muted;
+  if (!call->muted) proflib_run_entry_hooks();
+  if (__builtin_expect(!thread_handle, 0)) {
+    /* The handle comes first, because a callback or kernel may call in again before this call returns. */
+    struct proflib_call begin = {.op = PROFLIB_OP_BEGIN_THREAD};
+    proflib_enter_go(enter, &begin);
+    thread_handle = begin.thread;
+    pthread_setspecific(thread_key, &thread_handle);
+  }
+  call->thread = thread_handle;
+  proflib_enter_go(enter, call);
+
+  /* The CUDA driver shuts down in an exit handler, and the last device times must be read before that. */
+  if (__builtin_expect(call->opened_gpu, 0)) atexit(finish);
+  if (__builtin_expect(call->failure != NULL, 0)) proflib_fail(call->failure);
+  errno = saved_errno;
+  return call->result;
+}

@@ -1,0 +1,184 @@
+// Package gomp translates GCC's OpenACC binary interface into calls of package runtime.
+//
+// It has no Go API. Importing it into a library built with -buildmode=c-shared gives that library the one entry
+// point that libproflib_runtime.so calls for each of libgomp's OpenACC symbols.
+package gomp
+
+// #include "native.h"
+import "C"
+
+import (
+	"fmt"
+	goruntime "runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/guest"
+	"github.com/proflib/proflib/internal/toolhost"
+	"github.com/proflib/proflib/runtime"
+	"github.com/proflib/proflib/runtime/emulated"
+	"github.com/proflib/proflib/runtime/host"
+	"github.com/proflib/proflib/runtime/nvptx"
+)
+
+type call = C.struct_proflib_call
+
+// The front makes its first call, which sets these, before any other.
+var (
+	offload *runtime.Runtime
+	events  accprof.Dispatcher
+	front   uintptr
+)
+
+var (
+	// gpuOpened is set until the front has been told.
+	gpuOpened atomic.Bool
+	// panicked says that the runtime's locks may be held for good.
+	panicked atomic.Bool
+)
+
+// thread is one of the program's threads. The front holds its address.
+type thread struct {
+	*runtime.Thread
+	pinner goruntime.Pinner
+	muted  C.bool
+	depth  int // calls in progress: callbacks and kernels may call in again
+	spare  []*scratch
+}
+
+// scratch is the memory that one call needs.
+type scratch struct {
+	clauses []runtime.Clause
+	waits   []accprof.Async
+}
+
+//export proflibGomp
+func proflibGomp(c *C.struct_proflib_call) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			panicked.Store(true)
+			c.failure = C.CString(describePanic(cause, runtime.Site(c.return_address)))
+		}
+	}()
+	var err error
+	if c.op < C.PROFLIB_OP_COMPUTE {
+		err = manage(c)
+	} else {
+		err = (*thread)(c.thread).serve(c)
+	}
+	if err != nil {
+		c.failure = C.CString(err.Error())
+	}
+}
+
+func describePanic(cause any, site runtime.Site) string {
+	where := "unknown place"
+	if source := (locator{}).Source(site); source.File != "" {
+		where = fmt.Sprintf("%s:%d", source.File, source.Line)
+	}
+	if fault, ok := cause.(interface{ Addr() uintptr }); ok {
+		return fmt.Sprintf("%s: cannot access memory at %#x; check the pointers and lengths given here", where, fault.Addr())
+	}
+	return fmt.Sprintf("%s: internal error: %v\n%s", where, cause, debug.Stack())
+}
+
+// manage serves the calls that follow the life of the process, its threads and its libraries.
+func manage(c *call) error {
+	switch c.op {
+	case C.PROFLIB_OP_START:
+		start(c.front)
+	case C.PROFLIB_OP_BEGIN_THREAD:
+		t := &thread{Thread: offload.NewThread()}
+		t.pinner.Pin(t)
+		c.thread = unsafe.Pointer(t)
+		debug.SetPanicOnFault(true) // lasts, as a C thread keeps its goroutine
+	case C.PROFLIB_OP_END_THREAD:
+		t := (*thread)(c.thread)
+		defer t.pinner.Unpin()
+		return t.Close()
+	case C.PROFLIB_OP_ADD_IMAGE:
+		return images.add(c)
+	case C.PROFLIB_OP_REMOVE_IMAGE:
+		return onThread(c, func(t *thread) error { return images.remove(t.Thread, c) })
+	case C.PROFLIB_OP_FINISH:
+		return onThread(c, func(t *thread) error { return t.finish(bool(c.in_kernel)) })
+	}
+	return nil
+}
+
+func start(lent *C.struct_proflib_front) {
+	guest.HidePoller()
+	front = uintptr(unsafe.Pointer(lent))
+	offload = runtime.New(runtime.Config{
+		Backends:     []runtime.Backend{watchedGPU{nvptx.New()}, host.New(), emulated.New(emulated.Config{})},
+		Events:       &events,
+		Locator:      locator{},
+		StackScalars: true,
+	})
+	if image := declaredWithoutImage(); image != nil {
+		offload.AddImage(image)
+	}
+	toolhost.Adopt(lent.toolhost, &events, offload)
+}
+
+// watchedGPU notes that a GPU has opened, since the runtime must then end before the driver does.
+type watchedGPU struct{ *nvptx.Backend }
+
+func (b watchedGPU) Open(number int, services runtime.Services) (runtime.Device, error) {
+	defer gpuOpened.Store(true)
+	return b.Backend.Open(number, services)
+}
+
+// onThread runs work for a thread that may never have made an OpenACC call.
+func onThread(c *call, work func(*thread) error) error {
+	if c.thread != nil {
+		return work((*thread)(c.thread))
+	}
+	t := &thread{Thread: offload.NewThread()}
+	defer t.Close()
+	return work(t)
+}
+
+func (t *thread) finish(inKernel bool) error {
+	// A thread's toggle hides its own constructs, not the end of the process.
+	t.Events().ToggleThread(true)
+	if inKernel || t.depth > 0 || panicked.Load() {
+		t.AbortRuntime() // waiting for the devices would be waiting for ourselves
+		return nil
+	}
+	return t.EndRuntime()
+}
+
+// serve carries out a directive or routine.
+func (t *thread) serve(c *call) (err error) {
+	if c.muted != t.muted {
+		t.muted = c.muted
+		t.Events().ToggleThread(!bool(c.muted))
+	}
+	if t.depth == len(t.spare) {
+		t.spare = append(t.spare, new(scratch))
+	}
+	s := t.spare[t.depth]
+	t.depth++
+	d := runtime.Call(runtime.Site(c.return_address))
+	switch {
+	case c.op < C.PROFLIB_OP_INIT:
+		err = t.directive(c, d, s)
+	case c.op < C.PROFLIB_OP_TEST:
+		err = t.deviceRoutine(c, d)
+	case c.op < C.PROFLIB_OP_COPYIN:
+		err = t.queueRoutine(c, d, s)
+	default:
+		err = t.dataRoutine(c, d, s)
+	}
+	t.depth--
+	c.opened_gpu = C.bool(gpuOpened.Load() && gpuOpened.Swap(false))
+	return err
+}
+
+// memory is the program's own, which the collector does not manage.
+func memory[T any](address, count uintptr) []T {
+	return unsafe.Slice(*(**T)(unsafe.Pointer(&address)), count)
+}

@@ -1,0 +1,157 @@
+package gomp
+
+// #cgo nocallback proflib_module_at
+// #include <sys/auxv.h>
+// #include "native.h"
+import "C"
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/symbol"
+	"github.com/proflib/proflib/runtime"
+)
+
+// locator names the places and variables of the program. A site is a return address.
+type locator struct{}
+
+func (locator) Source(site runtime.Site) (source accprof.Source) {
+	owner := moduleAt(uintptr(site))
+	symbols := owner.symbols()
+	if symbols == nil {
+		return source
+	}
+	offset := uint64(uintptr(site) - owner.bias)
+	if frames := symbols.Frames(offset); len(frames) > 0 {
+		source.File, source.Function, source.Line = frames[0].File, frames[0].Function, frames[0].Line
+		source.FunctionLine, source.FunctionEndLine = symbols.FunctionLines(offset)
+	}
+	return source
+}
+
+func (locator) Variable(host uintptr) (name string) {
+	owner := moduleAt(host)
+	if symbols := owner.symbols(); symbols != nil {
+		name, _ = symbols.Variable(uint64(host - owner.bias))
+	}
+	return name
+}
+
+func functionName(entry uintptr) string {
+	if source := (locator{}).Source(runtime.Site(entry + 1)); source.Function != "" {
+		return source.Function
+	}
+	owner := moduleAt(entry)
+	return fmt.Sprintf("%s+%#x", owner.name(), entry-owner.bias)
+}
+
+// module is a loaded executable or library. The zero value is none.
+type module struct {
+	bias     uintptr
+	segments []elf.Prog64
+	path     *C.char
+	unloads  uint64
+}
+
+func moduleAt(address uintptr) module {
+	found := C.proflib_module_at(C.uintptr_t(address))
+	return module{
+		bias: uintptr(found.bias), segments: memory[elf.Prog64](uintptr(found.headers), uintptr(found.header_count)),
+		path: found.path, unloads: uint64(found.unloads),
+	}
+}
+
+func theExecutable() module { return moduleAt(uintptr(C.getauxval(C.AT_ENTRY))) }
+
+// file still leads to the executable once that has been replaced, or its main thread has ended.
+func (m module) file() string {
+	if path := C.GoString(m.path); path != "" {
+		return path
+	}
+	return "/proc/thread-self/exe"
+}
+
+func (m module) name() string {
+	if path := C.GoString(m.path); path != "" || len(os.Args) == 0 {
+		return filepath.Base(path)
+	}
+	return filepath.Base(os.Args[0])
+}
+
+// memory is a [gccimage.Memory].
+func (m module) memory(address uintptr) []byte {
+	for _, segment := range m.segments {
+		offset := uint64(address-m.bias) - segment.Vaddr
+		if elf.ProgType(segment.Type) == elf.PT_LOAD && elf.ProgFlag(segment.Flags)&elf.PF_R != 0 && offset < segment.Memsz {
+			return memory[byte](address, uintptr(segment.Memsz-offset))
+		}
+	}
+	return nil
+}
+
+// buildID is that of the code in memory, which the file at its path may no longer be.
+func (m module) buildID() string {
+	const headerBytes, buildIDType, owner = 12, 3, "GNU\x00"
+	for _, segment := range m.segments {
+		if elf.ProgType(segment.Type) != elf.PT_NOTE {
+			continue
+		}
+		notes := m.memory(m.bias + uintptr(segment.Vaddr))
+		notes = notes[:min(uint64(len(notes)), segment.Memsz)]
+		padded := func(size int) int { return (size + 3) &^ 3 }
+		for len(notes) >= headerBytes {
+			field := func(i int) int { return int(binary.NativeEndian.Uint32(notes[4*i:])) }
+			start := headerBytes + padded(field(0))
+			if start+padded(field(1)) > len(notes) {
+				break
+			}
+			if field(2) == buildIDType && string(notes[headerBytes:start]) == owner {
+				return hex.EncodeToString(notes[start : start+field(1)])
+			}
+			notes = notes[start+padded(field(1)):]
+		}
+	}
+	return ""
+}
+
+type openedModule struct {
+	symbols *symbol.Module // nil if the file cannot be read
+	id      string
+	unloads uint64
+}
+
+var (
+	openedMu sync.Mutex
+	opened   = map[*elf.Prog64]openedModule{}
+)
+
+// symbols returns nil if there are none to be had.
+func (m module) symbols() *symbol.Module {
+	if len(m.segments) == 0 {
+		return nil
+	}
+	openedMu.Lock()
+	defer openedMu.Unlock()
+	entry, known := opened[&m.segments[0]]
+	if known && entry.unloads == m.unloads {
+		return entry.symbols
+	}
+	// After a dlclose, another library may lie at this address.
+	if id := m.file() + " " + m.buildID(); id != entry.id {
+		if entry.symbols != nil {
+			entry.symbols.Close()
+		}
+		entry.symbols, _ = symbol.Open(m.file(), m.buildID())
+		entry.id = id
+	}
+	entry.unloads = m.unloads
+	opened[&m.segments[0]] = entry
+	return entry.symbols
+}

@@ -1,0 +1,32 @@
+#define _GNU_SOURCE
+#include <link.h>
+
+#include "native.h"
+
+struct search {
+  uintptr_t address;
+  struct proflib_module found;
+};
+
+static int holds_address(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  struct search *search = argument;
+  for (int i = 0; i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+    if (header->p_type != PT_LOAD || search->address - module->dlpi_addr - header->p_vaddr >= header->p_memsz) continue;
+    search->found = (struct proflib_module){module->dlpi_addr, (uintptr_t)module->dlpi_phdr, module->dlpi_phnum,
+                                            module->dlpi_name, module->dlpi_subs};
+    return 1;
+  }
+  return 0;
+}
+
+struct proflib_module proflib_module_at(uintptr_t address) {
+  struct search search = {.address = address};
+  dl_iterate_phdr(holds_address, &search);
+  return search.found;
+}
+
+void proflib_call_kernel(uintptr_t front, uintptr_t kernel, uintptr_t slots, int device_type) {
+  ((const struct proflib_front *)front)->run_kernel(kernel, slots, device_type);
+}

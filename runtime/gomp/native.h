@@ -1,0 +1,22 @@
+/* What Go needs of the dynamic loader, and its calls through the front's function pointers. */
+#ifndef PROFLIB_GOMP_NATIVE_H
+#define PROFLIB_GOMP_NATIVE_H
+
+#include "call.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A loaded executable or library. `headers` is 0 for none. */
+struct proflib_module {
+  uintptr_t bias, headers;
+  size_t header_count;
+  const char *path; /* "" for the executable */
+  uint64_t unloads; /* how many modules the process has unloaded */
+};
+
+struct proflib_module proflib_module_at(uintptr_t address);
+
+void proflib_call_kernel(uintptr_t front, uintptr_t kernel, uintptr_t slots, int device_type);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,194 @@
+package gomp
+
+// #include "call.h"
+import "C"
+
+import (
+	"errors"
+
+	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/toolhost"
+	"github.com/proflib/proflib/runtime"
+)
+
+// answer hands a routine's result to the front.
+func answer[T ~int | ~int32 | ~uintptr | ~uint64](c *call, result T, err error) error {
+	c.result = C.intptr_t(result)
+	return err
+}
+
+func answerTruth(c *call, truth bool, err error) error {
+	if truth {
+		c.result = 1
+	}
+	return err
+}
+
+func (t *thread) deviceRoutine(c *call, d runtime.Directive) error {
+	device := accprof.Device{Type: accprof.DeviceType(c.device_type), Number: int(c.number)}
+	switch c.op {
+	case C.PROFLIB_OP_INIT:
+		return t.Init(d, device.Type)
+	case C.PROFLIB_OP_SHUTDOWN:
+		return t.Shutdown(d, device.Type)
+	case C.PROFLIB_OP_GET_NUM_DEVICES:
+		return answer(c, t.NumDevices(device.Type), nil)
+	case C.PROFLIB_OP_SET_DEVICE_TYPE:
+		return t.SetDeviceType(d, device.Type)
+	case C.PROFLIB_OP_SET_DEVICE_NUM:
+		return t.SetDevice(d, device)
+	case C.PROFLIB_OP_GET_DEVICE_TYPE:
+		current, err := t.Device(d)
+		return answer(c, current.Type, err)
+	case C.PROFLIB_OP_GET_DEVICE_NUM:
+		number, err := t.DeviceNumber(d, device.Type)
+		return answer(c, number, err)
+	case C.PROFLIB_OP_GET_PROPERTY, C.PROFLIB_OP_GET_PROPERTY_STRING:
+		// The specification answers 0 or NULL for a device or a property that does not exist.
+		properties, _ := t.Properties(device)
+		if c.op == C.PROFLIB_OP_GET_PROPERTY {
+			return answer(c, numericProperty(properties, c.property), nil)
+		}
+		return answer(c, toolhost.CString(textProperty(properties, c.property)), nil)
+	}
+	api, err := t.API(d)
+	switch {
+	case api.Kind != accprof.APICUDA:
+		return err
+	case c.op == C.PROFLIB_OP_GET_CUDA_DEVICE:
+		return answer(c, api.DeviceHandle, err)
+	}
+	return answer(c, api.ContextHandle, err)
+}
+
+// acc_device_property_t.
+const (
+	propertyMemory     = 1
+	propertyFreeMemory = 2
+	propertyName       = 0x10001
+	propertyVendor     = 0x10002
+	propertyDriver     = 0x10003
+)
+
+func numericProperty(p runtime.Properties, property C.int32_t) uint64 {
+	return map[C.int32_t]uint64{propertyMemory: p.Memory, propertyFreeMemory: p.FreeMemory}[property]
+}
+
+func textProperty(p runtime.Properties, property C.int32_t) string {
+	return map[C.int32_t]string{propertyName: p.Name, propertyVendor: p.Vendor, propertyDriver: p.Driver}[property]
+}
+
+func (t *thread) queueRoutine(c *call, d runtime.Directive, s *scratch) error {
+	queue := accprof.Async(c.queue)
+	if c.op == C.PROFLIB_OP_GET_CUDA_STREAM || c.op == C.PROFLIB_OP_SET_CUDA_STREAM {
+		return t.streamRoutine(c, d, queue)
+	}
+	if d.WaitAll = c.op == C.PROFLIB_OP_TEST_ALL || c.op == C.PROFLIB_OP_WAIT_ALL; !d.WaitAll {
+		s.waits = append(s.waits[:0], queue)
+		d.Waits = s.waits
+	}
+	if c.op == C.PROFLIB_OP_TEST || c.op == C.PROFLIB_OP_TEST_ALL {
+		done, err := t.Test(d)
+		return answerTruth(c, done, err)
+	}
+	d.Async = accprof.Async(c.async)
+	return t.Wait(d)
+}
+
+func (t *thread) streamRoutine(c *call, d runtime.Directive, queue accprof.Async) error {
+	api, err := t.API(d)
+	isCUDA := api.Kind == accprof.APICUDA
+	d.Async = queue
+	switch {
+	case c.op == C.PROFLIB_OP_SET_CUDA_STREAM && isCUDA:
+		ok, err := t.SetQueueHandle(d, uintptr(c.from))
+		return answerTruth(c, ok, err)
+	case c.op == C.PROFLIB_OP_SET_CUDA_STREAM:
+		return answer(c, -1, err)
+	case isCUDA:
+		stream, err := t.QueueHandle(d)
+		return answer(c, stream, err)
+	}
+	return err
+}
+
+func (t *thread) dataRoutine(c *call, d runtime.Directive, s *scratch) error {
+	host, device, bytes := uintptr(c.host), uintptr(c.device), uintptr(c.bytes)
+	switch c.op {
+	case C.PROFLIB_OP_IS_PRESENT:
+		present, err := t.IsPresent(d, host, bytes)
+		return answerTruth(c, present, err)
+	case C.PROFLIB_OP_DEVICEPTR:
+		address, err := t.DevicePtr(d, host)
+		return answer(c, address, err)
+	case C.PROFLIB_OP_HOSTPTR:
+		address, err := t.HostPtr(d, device)
+		return answer(c, address, err)
+	case C.PROFLIB_OP_MALLOC:
+		address, err := t.Malloc(d, bytes)
+		if errors.Is(err, runtime.ErrOutOfMemory) {
+			return nil // acc_malloc returns NULL
+		}
+		return answer(c, address, err)
+	case C.PROFLIB_OP_FREE:
+		return t.Free(d, device)
+	case C.PROFLIB_OP_MAP_DATA:
+		return t.MapData(d, runtime.Clause{Host: host, Bytes: bytes}, device)
+	case C.PROFLIB_OP_UNMAP_DATA:
+		return t.UnmapData(d, host)
+	}
+	d.Async = accprof.Async(c.async)
+	if c.op >= C.PROFLIB_OP_MEMCPY_TO_DEVICE {
+		return t.memcpy(c.op, d, uintptr(c.to), uintptr(c.from), bytes)
+	}
+	return t.clauseRoutine(c, d, s)
+}
+
+// clauseRoutine serves the routines that are a directive with one clause.
+func (t *thread) clauseRoutine(c *call, d runtime.Directive, s *scratch) error {
+	one := func(kind runtime.Kind) []runtime.Clause {
+		s.clauses = append(s.clauses[:0], runtime.Clause{
+			Kind: kind, Finalize: bool(c.finalize), Host: uintptr(c.host), Bytes: uintptr(c.bytes),
+		})
+		return s.clauses
+	}
+	switch c.op {
+	case C.PROFLIB_OP_ATTACH:
+		return t.EnterData(d, one(runtime.Attach))
+	case C.PROFLIB_OP_DETACH:
+		return t.ExitData(d, one(runtime.Detach))
+	case C.PROFLIB_OP_COPYOUT:
+		return t.ExitData(d, one(runtime.CopyOut))
+	case C.PROFLIB_OP_DELETE:
+		return t.ExitData(d, one(runtime.Delete))
+	case C.PROFLIB_OP_UPDATE_DEVICE:
+		return t.Update(d, one(runtime.UpdateDevice))
+	case C.PROFLIB_OP_UPDATE_SELF:
+		return t.Update(d, one(runtime.UpdateSelf))
+	}
+	kind := runtime.Create
+	if c.op == C.PROFLIB_OP_COPYIN {
+		kind = runtime.CopyIn
+	}
+	if err := t.EnterData(d, one(kind)); err != nil {
+		return err
+	}
+	address, err := t.DevicePtr(runtime.Call(d.Site), uintptr(c.host))
+	return answer(c, address, err)
+}
+
+func (t *thread) memcpy(op C.int32_t, d runtime.Directive, to, from, bytes uintptr) error {
+	switch {
+	case bytes == 0:
+		return nil
+	case to == 0 || from == 0:
+		return t.Fail(d, runtime.Errorf(accprof.ErrorInvalidNullPointer, "a copy of %d bytes was given a null pointer", bytes))
+	case int(bytes) < 0:
+		return t.Fail(d, runtime.Errorf(accprof.ErrorInvalidArgument, "a copy was given a negative size, %d", int(bytes)))
+	case op == C.PROFLIB_OP_MEMCPY_TO_DEVICE:
+		return t.CopyToDevice(d, to, memory[byte](from, bytes))
+	case op == C.PROFLIB_OP_MEMCPY_FROM_DEVICE:
+		return t.CopyFromDevice(d, memory[byte](to, bytes), from)
+	}
+	return t.CopyOnDevice(d, to, from, bytes)
+}
