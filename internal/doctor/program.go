@@ -163,14 +163,14 @@ func (p *program) checkRuntime(users []*module) check {
 		"or in a library that it opens, name that file instead"
 	libgomp := p.library("libgomp")
 	switch own := p.library("libproflib_runtime"); {
+	case !p.main.dynamic:
+		return accRuntime.lack("none that can load tools, since it is linked statically", "link it with -fopenacc, and without -static")
 	case users == nil && libgomp != nil:
 		return accRuntime.lack("it has GCC's libgomp but makes no OpenACC call; OpenMP is not recorded", compile)
 	case users == nil:
 		return accRuntime.lack("none; neither it nor its libraries make an OpenACC call", compile)
 	case own != nil:
 		return accRuntime.ok("proflib's, " + own.path)
-	case !p.main.dynamic:
-		return accRuntime.lack("libgomp, in a static program, which cannot load tools", "link it without -static")
 	case p.main.defines("acc_prof_register"):
 		return accRuntime.lack("libgomp, linked into the program, where `proflib run --device` cannot replace it", "link it with the shared libgomp")
 	case libgomp == nil:

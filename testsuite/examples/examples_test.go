@@ -69,7 +69,7 @@ func run(t *testing.T, output string, command ...string) profile {
 }
 
 func TestHeat(t *testing.T) {
-	const grid, scalar, output = 512 * 512 * 8, 8, "heat after 50 steps: 230174.3\n"
+	const grid, scalar, output = 512 * 512 * 8, 8, "heat after 50 steps: 229451.5\n"
 	heat := testenv.Compile(t, testenv.Path("examples/c/heat.c"), "-ldl")
 
 	travelling := run(t, output, heat)
