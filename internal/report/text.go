@@ -132,7 +132,7 @@ func (r *Report) timeSection() string {
 		}
 	}
 	row(runtime, spent[layerRuntime])
-	row("the rest (host code)", r.time.rest())
+	row("the rest", r.time.rest())
 	return table.String()
 }
 
