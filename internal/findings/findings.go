@@ -78,7 +78,7 @@ func (d *Detector) Add(p *Process) {
 	for site, t := range p.tallies {
 		for _, rule := range rules {
 			seen, holds := rule.check(t)
-			if !holds || rule.needsEveryEvent && hasGaps(p.process) {
+			if !holds || rule.needsEveryEvent && HasGaps(p.process) {
 				continue
 			}
 			key := subject{rule.kind, site}
@@ -126,5 +126,5 @@ func CompareSites(a, b *activity.Site) int {
 		cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Construct, b.Construct))
 }
 
-// hasGaps says that a kernel or a release may have happened unseen.
-func hasGaps(p *activity.Process) bool { return p.Lost > 0 || p.LostOther > 0 || p.Skipped > 0 }
+// HasGaps reports whether a kernel, an allocation or a release may have happened unseen.
+func HasGaps(p *activity.Process) bool { return p.Lost > 0 || p.LostOther > 0 || p.Skipped > 0 }

@@ -117,7 +117,7 @@ func (c *Collector) end(p *running, wall time.Duration) {
 		if c.devices[use.Device] == nil {
 			c.devices[use.Device] = &device{Device: use.Device}
 		}
-		c.devices[use.Device].add(use, wall)
+		c.devices[use.Device].add(use, ended)
 	}
 	if p.Rank >= 0 {
 		c.addToRank(p, wall-spent[layerStartup])

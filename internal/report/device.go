@@ -6,6 +6,7 @@ import (
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/internal/findings"
 )
 
 // maxQueues is where the counting of queues stops.
@@ -31,7 +32,7 @@ func (g *gauge) raise(bytes uint64) {
 	g.peak = max(g.peak, g.now)
 }
 
-// lower stops at 0, since a recording of a time window sees the release of what it never saw taken.
+// lower stops at 0, since a recording with gaps sees the release of what it never saw taken.
 func (g *gauge) lower(bytes uint64) { g.now -= min(bytes, g.now) }
 
 func (u *deviceUse) addWork(s *activity.Span) {
@@ -74,14 +75,17 @@ type device struct {
 	// queues and peak are the most of any one process.
 	queues int
 	peak   uint64
+	// peakUnknown says that a process was not recorded throughout.
+	peakUnknown bool
 }
 
-func (d *device) add(use *deviceUse, wall time.Duration) {
+func (d *device) add(use *deviceUse, p process) {
+	d.peakUnknown = d.peakUnknown || findings.HasGaps(p.Process)
 	d.queues = max(d.queues, len(use.queues))
 	d.peak = max(d.peak, use.allocated.peak, use.mapped.peak)
 	if use.timed {
-		busy := use.busy.finish(wall)[layerKernels]
-		d.wall += wall
+		busy := use.busy.finish(p.wall)[layerKernels]
+		d.wall += p.wall
 		d.busy += busy
 		d.overlap += use.work - busy
 	}

@@ -173,7 +173,7 @@ func (d *device) json() jsonDevice {
 	timed := d.wall > 0
 	return jsonDevice{
 		d.String(), known(d.busy, timed), known(float64(d.busy)/float64(d.wall), timed), known(d.overlap, timed),
-		d.queues, known(d.peak, d.Type != accprof.DeviceHost),
+		d.queues, known(d.peak, d.Type != accprof.DeviceHost && !d.peakUnknown),
 	}
 }
 

@@ -246,6 +246,17 @@ func TestPeakMemorySurvivesUnseenFrees(t *testing.T) {
 	}
 }
 
+func TestATimeWindowHasItsOwnWallTimeAndNoPeak(t *testing.T) {
+	s := script.New()
+	s.Skipped = 100
+	s.Idle(time.Hour)
+	s.Compute(7, onGrid(activity.KindCreate, grid), script.Kernel(ms, 8))
+	s.Idle(time.Hour)
+	if out := decoded(t, collect(t, s)); out.Time.Wall != ms+script.Overhead || out.Devices[0].Peak != nil {
+		t.Errorf("wall time %v, peak %v", out.Time.Wall, out.Devices[0].Peak)
+	}
+}
+
 func TestNotesAppearOnce(t *testing.T) {
 	_, summary := screens(t, collect(t, withoutCUPTI(), withoutCUPTI()))
 	if strings.Count(summary, "CUPTI was not found.") != 1 || strings.Count(summary, "-g") != 1 {

@@ -152,7 +152,9 @@ func (r *Report) deviceSection() string {
 			}
 		}
 		memory := "peak memory " + text.Bytes(d.peak)
-		if r.active > 1 {
+		if d.peakUnknown {
+			memory = "peak memory unknown"
+		} else if r.active > 1 {
 			memory += " a process"
 		}
 		b.WriteString(text.Paragraph("", fmt.Sprintf("%s: %s; %s; %s", d, busy, queues, memory)))
