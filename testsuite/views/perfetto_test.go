@@ -27,11 +27,17 @@ func TestRangesInPerfetto(t *testing.T) {
 }
 
 func TestQueuesArrowsAndMemory(t *testing.T) {
-	dir := fixture(t, "h100-pipeline")
+	t.Run("H100", func(t *testing.T) { checkPipeline(t, fixture(t, "h100-pipeline"), "nvidia:0") })
+	t.Run("emulated", func(t *testing.T) {
+		checkPipeline(t, recordEmulated(t, testenv.Compile(t, testenv.Path("testsuite/workloads/pipeline.f90"))), "emulated:0")
+	})
+}
+
+func checkPipeline(t *testing.T, dir, device string) {
 	timeline := timelineOf(t, dir)
 	for queue := range 4 {
 		var work []string
-		for _, track := range timeline.Named(fmt.Sprint("nvidia:0 queue ", queue)) {
+		for _, track := range timeline.Named(fmt.Sprint(device, " queue ", queue)) {
 			for _, s := range track.Slices {
 				if s.Cause == nil || s.Cause.Source != s.Source || "device."+s.Cause.Category != s.Category {
 					t.Fatalf("the arrow to %v comes from %v", s, s.Cause)
@@ -43,7 +49,7 @@ func TestQueuesArrowsAndMemory(t *testing.T) {
 		}
 		check(t, "a queue's work", []string{"upload 16", "launch 17", "download 24", "upload 16", "launch 17", "download 24"}, work)
 	}
-	levels, peak := timeline.Named("nvidia:0 memory")[0].Samples, int64(0)
+	levels, peak := timeline.Named(device + " memory")[0].Samples, int64(0)
 	for _, level := range levels {
 		peak = max(peak, level.Value)
 	}

@@ -83,7 +83,8 @@ func TestLibrary(t *testing.T) {
 	})
 
 	t.Run("equals the recording", func(t *testing.T) {
-		dir := record(t, "--tool", library, "--", program, "16", "5", "0")
+		testenv.Built(t, "build/lib/libproflib_runtime.so")
+		dir := record(t, "--device", "emulated", "--tool", library, "--", program, "16", "5", "0")
 		files, err := filepath.Glob(filepath.Join(dir, "*.pb.gz"))
 		must(t, err)
 		if len(files) != 1 {

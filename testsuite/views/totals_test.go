@@ -112,9 +112,10 @@ func traceTotals(t *testing.T, file string) (sums totals, spans int) {
 
 func TestEveryOutputHasTheSameTotals(t *testing.T) {
 	for name, recording := range map[string]func(*testing.T) string{
-		"libgomp": func(t *testing.T) string { return record(t, "--", jacobi(t), "16", "200", "1") },
+		"libgomp":  func(t *testing.T) string { return record(t, "--", jacobi(t), "16", "200", "1") },
+		"emulated": func(t *testing.T) string { return recordEmulated(t, jacobi(t), "16", "200", "0") },
 		"two processes": func(t *testing.T) string {
-			return record(t, "--", "sh", "-c", strings.ReplaceAll("'@' 16 100 0 && '@' 16 100 1", "@", jacobi(t)))
+			return recordEmulated(t, "sh", "-c", strings.ReplaceAll("'@' 16 100 0 && '@' 16 100 1", "@", jacobi(t)))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -63,6 +63,13 @@ func record(t *testing.T, args ...string) string {
 	return dir
 }
 
+// recordEmulated records on the emulated device, which has kernels, copies and device times.
+func recordEmulated(t *testing.T, command ...string) string {
+	t.Helper()
+	testenv.Built(t, "build/lib/libproflib_runtime.so")
+	return record(t, append([]string{"--device", "emulated", "--"}, command...)...)
+}
+
 // fixture copies a recording that was made on a GPU, since reading one may write to its folder.
 func fixture(t *testing.T, name string) string {
 	dir := t.TempDir()
