@@ -27,6 +27,7 @@ type deviceTimes struct {
 	// early is work that the device reported before the call that queued it had returned.
 	early  map[uint64]accprof.Work
 	strays int
+	packed []*node
 }
 
 func newDeviceTimes() deviceTimes {
@@ -52,6 +53,13 @@ func (t *Timeline) Work(work accprof.Work) {
 	if work.End != 0 {
 		t.process.TimeSource = work.Source
 	}
+	if t.process.TimeSource != accprof.TimeUnknown {
+		for _, n := range t.packed {
+			t.timePacked(n)
+			t.resolve(n)
+		}
+		t.packed = nil
+	}
 	n := t.expected[work.Operation]
 	if n == nil {
 		if len(t.early) >= maxEarly {
@@ -63,10 +71,7 @@ func (t *Timeline) Work(work accprof.Work) {
 	}
 	delete(t.expected, work.Operation)
 	n.addWork(work)
-	if n.waiting--; n.waiting == 0 && n.Late {
-		delete(t.parked, n.ID)
-		t.builder.deliver(n)
-	}
+	t.resolve(n)
 	t.release()
 }
 
@@ -85,7 +90,7 @@ func (n *node) addWork(work accprof.Work) {
 // queue takes a span that has ended.
 func (t *Timeline) queue(n *node) {
 	if n.waiting == 0 && t.heldFrom == len(t.held) {
-		t.deliverTimed(n)
+		t.builder.deliver(n)
 		return
 	}
 	t.held = append(t.held, n)
@@ -106,20 +111,30 @@ func (t *Timeline) release() {
 
 func (t *Timeline) deliverOrPark(n *node) {
 	if n.waiting == 0 {
-		t.deliverTimed(n)
+		t.builder.deliver(n)
 		return
 	}
 	n.Late = true
 	t.parked[n.ID] = n
 }
 
-// deliverTimed gives a time of 0 to a copy that the runtime packed into another or found it could skip: the
-// device did nothing for it alone.
-func (t *Timeline) deliverTimed(n *node) {
-	if n.operations == 0 && t.sawDriver && n.Kind > KindLaunch && n.Kind.IsDeviceWork() && n.Device.Type == accprof.DeviceNvidia && !n.Unfinished {
-		n.OnDevice = DeviceTime{Source: accprof.TimeCUPTI, Start: n.End, End: n.End}
+// timePacked gives a time of 0 to a copy that proflib's runtime packed into a launch's arguments: the device did
+// nothing for it alone. Until some work has been timed, it is not known that times are to be had, or from where.
+func (t *Timeline) timePacked(n *node) {
+	if source := t.process.TimeSource; source != accprof.TimeUnknown {
+		n.OnDevice = DeviceTime{Source: source, Start: n.Start, End: n.Start}
+	} else if len(t.packed) < maxEarly {
+		n.waiting++
+		t.packed = append(t.packed, n)
 	}
-	t.builder.deliver(n)
+}
+
+// resolve notes that one thing which n waited for has come.
+func (t *Timeline) resolve(n *node) {
+	if n.waiting--; n.waiting == 0 && n.Late {
+		delete(t.parked, n.ID)
+		t.builder.deliver(n)
+	}
 }
 
 // parkWaiting lets every held span through that can go, and returns those that still wait.
@@ -136,6 +151,9 @@ func (t *Timeline) finishDeviceTimes() {
 		n.waiting, n.OnDevice = 0, DeviceTime{} // part of a chunked copy is not its time
 	}
 	clear(t.expected)
+	for _, n := range t.packed {
+		n.waiting = 0
+	}
 	for _, n := range t.parkWaiting() {
 		t.builder.deliver(n)
 	}

@@ -109,6 +109,9 @@ func (t *Timeline) endEvent(th *thread, at Moment, e *accprof.Event) {
 	n := th.open[index]
 	n.Device, n.Queue = e.Device, e.AsyncQueue
 	kind, site := n.Kind, n.Site
+	if kind == KindUpload && n.operations == 0 && t.process.Runtime == "proflib" && n.Device.Type != accprof.DeviceHost {
+		t.timePacked(n)
+	}
 	t.end(th, index, at.Time)
 
 	if kind != KindExitData && kind != KindEnterData {

@@ -159,6 +159,19 @@ func TestAChunkedCopyIsOneCopy(t *testing.T) {
 	s.expect(t, "2<1 upload runtime_api a.c:5 call host=30ns device=60ns")
 }
 
+func TestAScalarThatRidesWithTheLaunchTakesNoTimeOfItsOwn(t *testing.T) {
+	s := newScript("proflib")
+	s.pair(5, accprof.Event{Type: accprof.ComputeConstructStart}, func() {
+		s.pair(0, accprof.Event{Type: accprof.EnqueueUploadStart}, nil)
+		s.pair(0, accprof.Event{Type: accprof.EnqueueLaunchStart, Operation: 1}, nil)
+	})
+	s.ran(1, 100, 130)
+	s.expect(t,
+		"3<2 upload parallel a.c:5 host=10ns device=0s",
+		"4<2 launch parallel a.c:5 host=10ns device=30ns",
+		"2<1 compute parallel a.c:5 call host=30ns")
+}
+
 func TestARangeThatCrossesARegion(t *testing.T) {
 	s := newScript("proflib")
 	s.PopRange(s.at(0))
