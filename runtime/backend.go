@@ -15,6 +15,8 @@ type Backend interface {
 	Count() (int, error)
 	// Properties describes a device, open or not.
 	Properties(number int) (Properties, error)
+	// FreeMemory stands apart because a GPU that is not open has to be started to tell it.
+	FreeMemory(number int) (uint64, error)
 	// Open starts a device. It is not called again for that number until the Device is closed.
 	Open(number int, services Services) (Device, error)
 }
@@ -22,7 +24,7 @@ type Backend interface {
 // Properties is what acc_get_property tells.
 type Properties struct {
 	Name, Vendor, Driver string
-	Memory, FreeMemory   uint64
+	Memory               uint64
 	SharedMemory         bool
 }
 

@@ -256,6 +256,15 @@ func (t *Thread) SetDevice(d Directive, device accprof.Device) error {
 // Properties describes a device. The type accprof.DeviceCurrent is the current device, whatever the number.
 // A failure fires no error event, because acc_get_property just answers 0.
 func (t *Thread) Properties(device accprof.Device) (Properties, error) {
+	return ask(t, device, Backend.Properties)
+}
+
+// FreeMemory is the one property that changes. It names its device and fails as [Thread.Properties] does.
+func (t *Thread) FreeMemory(device accprof.Device) (uint64, error) {
+	return ask(t, device, Backend.FreeMemory)
+}
+
+func ask[T any](t *Thread, device accprof.Device, question func(Backend, int) (T, error)) (none T, _ error) {
 	var described *descriptor
 	f, err := t.resolve(device.Type)
 	if device.Type == accprof.DeviceCurrent {
@@ -264,11 +273,11 @@ func (t *Thread) Properties(device accprof.Device) (Properties, error) {
 		described, err = f.device(device.Number)
 	}
 	if err != nil {
-		return Properties{}, err
+		return none, err
 	}
-	properties, err := described.family.backend.Properties(described.id.Number)
+	answer, err := question(described.family.backend, described.id.Number)
 	if err != nil {
-		return Properties{}, classify(err, accprof.ErrorDeviceUnavailable)
+		return none, classify(err, accprof.ErrorDeviceUnavailable)
 	}
-	return properties, nil
+	return answer, nil
 }

@@ -40,8 +40,10 @@ CU_CONTEXT_FUNCTIONS(DEFINE_CONTEXT)
 cu_handle proflib_cu_current_on(const struct cu_driver *driver, int device) {
   cu_handle current;
   int its_device;
+  size_t available, total;
   if (driver->cuCtxGetCurrent(&current) || !current || driver->cuCtxGetDevice(&its_device)) return 0;
-  return its_device == device ? current : 0;
+  /* A destroyed context stays current and still tells its device, but not its memory. */
+  return its_device == device && !driver->cuMemGetInfo_v2(&available, &total) ? current : 0;
 }
 
 /* The plural query succeeds, with type 0, for memory that the driver does not know. */

@@ -22,7 +22,7 @@ const Library = "libcuda.so.1"
 type Driver struct {
 	c *C.struct_cu_driver
 	// primaries holds the handles of the primary contexts that have been retained. Such a handle stays
-	// current on its threads after its release, and must not be taken for the program's own context.
+	// current on its threads, and must not be taken for the program's own context.
 	primaries sync.Map
 }
 

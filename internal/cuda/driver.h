@@ -114,7 +114,7 @@ CU_CONTEXT_FUNCTIONS(CU_DECLARE_CONTEXT)
 
 /* Fills `driver` from the library at `path`. On failure it returns -1, with the loader's message in `error`. */
 int proflib_cu_load(struct cu_driver *driver, const char *path, char *error, size_t size);
-/* The calling thread's context if it is on `device`, else 0. */
+/* The calling thread's context if it is alive and on `device`, else 0. */
 cu_handle proflib_cu_current_on(const struct cu_driver *driver, int device);
 int proflib_cu_enter(const struct cu_context *within);
 int proflib_cu_is_pageable(const struct cu_context *within, const cu_byte *host);

@@ -87,9 +87,11 @@ func (b *backend) Count() (int, error) {
 }
 
 func (b *backend) Properties(number int) (runtime.Properties, error) {
-	return runtime.Properties{
-		Name: "emulated", Vendor: "proflib", Driver: "1.0", Memory: b.memory, FreeMemory: b.memory - min(b.used[number].Load(), b.memory),
-	}, nil
+	return runtime.Properties{Name: "emulated", Vendor: "proflib", Driver: "1.0", Memory: b.memory}, nil
+}
+
+func (b *backend) FreeMemory(number int) (uint64, error) {
+	return b.memory - min(b.used[number].Load(), b.memory), nil
 }
 
 func (b *backend) Open(number int, services runtime.Services) (runtime.Device, error) {

@@ -45,10 +45,10 @@ func (t *thread) deviceRoutine(c *call, d runtime.Directive) error {
 		return answer(c, number, err)
 	case C.PROFLIB_OP_GET_PROPERTY, C.PROFLIB_OP_GET_PROPERTY_STRING:
 		// The specification answers 0 or NULL for a device or a property that does not exist.
-		properties, _ := t.Properties(device)
 		if c.op == C.PROFLIB_OP_GET_PROPERTY {
-			return answer(c, numericProperty(properties, c.property), nil)
+			return answer(c, numericProperty(t.Thread, device, c.property), nil)
 		}
+		properties, _ := t.Properties(device)
 		return answer(c, toolhost.CString(textProperty(properties, c.property)), nil)
 	}
 	api, err := t.API(d)
@@ -70,8 +70,16 @@ const (
 	propertyDriver     = 0x10003
 )
 
-func numericProperty(p runtime.Properties, property C.int32_t) uint64 {
-	return map[C.int32_t]uint64{propertyMemory: p.Memory, propertyFreeMemory: p.FreeMemory}[property]
+func numericProperty(t *runtime.Thread, device accprof.Device, property C.int32_t) uint64 {
+	switch property {
+	case propertyMemory:
+		properties, _ := t.Properties(device)
+		return properties.Memory
+	case propertyFreeMemory:
+		free, _ := t.FreeMemory(device)
+		return free
+	}
+	return 0
 }
 
 func textProperty(p runtime.Properties, property C.int32_t) string {

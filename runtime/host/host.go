@@ -24,6 +24,8 @@ func (backend) Properties(int) (runtime.Properties, error) {
 	return runtime.Properties{Name: "host", Vendor: "proflib", Driver: "1.0", SharedMemory: true}, nil
 }
 
+func (backend) FreeMemory(int) (uint64, error) { return 0, nil }
+
 func (backend) Open(int, runtime.Services) (runtime.Device, error) { return new(device), nil }
 
 type device struct{ heap.Heap }

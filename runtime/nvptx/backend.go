@@ -21,6 +21,7 @@ import (
 type Backend struct {
 	driver   func() (*cuda.Driver, error)
 	settings func() *settings
+	helpers  func() int
 	open     sync.Map // device number to *device
 }
 
@@ -36,6 +37,7 @@ func newBackend(library string, messages io.Writer) *Backend {
 			}
 			return driver, nil
 		}),
+		helpers:  spareCores,
 		settings: sync.OnceValue(func() *settings { return readSettings(messages) }),
 	}
 }
@@ -68,7 +70,7 @@ func (b *Backend) gpu(number int) (cuda.Device, error) {
 	return gpu, nil
 }
 
-// Properties describes a device. Memory that the pool would give back counts as free.
+// Properties describes a device.
 func (b *Backend) Properties(number int) (runtime.Properties, error) {
 	gpu, err := b.gpu(number)
 	if err != nil {
@@ -77,14 +79,18 @@ func (b *Backend) Properties(number int) (runtime.Properties, error) {
 	name, nameErr := gpu.Name()
 	memory, memoryErr := gpu.TotalMemory()
 	version, versionErr := gpu.DriverVersion()
-	free, freeErr := b.freeMemory(number, gpu)
-	return runtime.Properties{Name: name, Vendor: "Nvidia", Driver: "CUDA Driver " + version, Memory: memory, FreeMemory: free},
-		errors.Join(nameErr, memoryErr, versionErr, freeErr)
+	return runtime.Properties{Name: name, Vendor: "Nvidia", Driver: "CUDA Driver " + version, Memory: memory},
+		errors.Join(nameErr, memoryErr, versionErr)
 }
 
-func (b *Backend) freeMemory(number int, gpu cuda.Device) (uint64, error) {
+// FreeMemory counts what the pool would give back as free.
+func (b *Backend) FreeMemory(number int) (uint64, error) {
 	if open, ok := b.open.Load(number); ok {
 		return open.(*device).freeMemory()
+	}
+	gpu, err := b.gpu(number)
+	if err != nil {
+		return 0, err
 	}
 	return gpu.FreeMemory()
 }

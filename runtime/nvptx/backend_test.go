@@ -31,7 +31,7 @@ func TestNoDeviceHasAReason(t *testing.T) {
 	}
 }
 
-func TestLimitsOpenNothing(t *testing.T) {
+func TestAskingOpensNothing(t *testing.T) {
 	r := newRig(t)
 	for number, want := range []Limits{
 		large: {32, 32, 1024, 49152, 65536, 1<<31 - 1, 8},
@@ -44,15 +44,27 @@ func TestLimitsOpenNothing(t *testing.T) {
 	if _, err := r.backend.Limits(2); !errors.Is(err, runtime.ErrDeviceUnavailable) {
 		t.Errorf("a third device gave %v", err)
 	}
+	want := runtime.Properties{Name: "Fake Small", Vendor: "Nvidia", Driver: "CUDA Driver 12.4", Memory: smallMemory}
+	if got, err := r.backend.Properties(small); got != want || err != nil {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
 	r.wantCalls("cuDevicePrimaryCtx")
+}
+
+func TestFreeMemoryLeavesAClosedDeviceClosed(t *testing.T) {
+	r := newRig(t)
+	if free, err := r.backend.FreeMemory(small); free != smallMemory || err != nil {
+		t.Errorf("%d bytes are free, %v", free, err)
+	}
+	r.wantCalls("cuDevicePrimaryCtx", "cuDevicePrimaryCtxRetain 1", "cuDevicePrimaryCtxRelease 1")
 }
 
 func TestOnlyTheChosenDeviceOpensAndOpensAgain(t *testing.T) {
 	goruntime.LockOSThread() // the released context stays current on this thread
 	defer goruntime.UnlockOSThread()
 	r := newRig(t)
-	for range 2 {
-		device, err := r.backend.Open(small, r.services())
+	for _, backend := range []*Backend{r.backend, r.backend, newBackend(r.library, io.Discard)} {
+		device, err := backend.Open(small, r.services())
 		r.must(err)
 		r.must(device.Close())
 		r.wantCalls("cuDevicePrimaryCtx", "cuDevicePrimaryCtxRetain 1", "cuDevicePrimaryCtxRelease 1")

@@ -10,8 +10,9 @@ import (
 
 var (
 	// maxCrew threads, the caller among them, copy as fast as the bus.
-	maxCrew   = tune("CREW", 8)
-	pieceSize = tune("PIECE", 64) << 10
+	maxCrew  = tune("CREW", 8)
+	minPiece = 32 << 10
+	pieces   = tune("PIECES", 16)
 	// linger is how long a helper looks for more work before it sleeps. Waking takes as long as copying a chunk.
 	linger = time.Duration(tune("LINGER", 200)) * time.Microsecond
 )
@@ -26,12 +27,15 @@ type crew struct {
 
 type job struct {
 	to, from        []byte
+	move            func(to, from []byte) int
+	piece           int64
 	claimed, copied atomic.Int64
 }
 
-// newCrew uses no more cores than the process's affinity and CPU quota allow.
-func newCrew() *crew {
-	helpers := min(maxCrew, runtime.NumCPU(), runtime.GOMAXPROCS(0)) - 1
+// spareCores is how many helpers the process's affinity and CPU quota allow.
+func spareCores() int { return min(maxCrew, runtime.NumCPU(), runtime.GOMAXPROCS(0)) - 1 }
+
+func newCrew(helpers int) *crew {
 	c := &crew{wake: make(chan struct{}, helpers)}
 	c.sleepers.Store(int32(helpers))
 	for range helpers {
@@ -43,8 +47,8 @@ func newCrew() *crew {
 func (c *crew) dismiss() { close(c.wake) }
 
 // copy fills to from the start of from.
-func (c *crew) copy(to, from []byte) {
-	j := &job{to: to, from: from}
+func (c *crew) copy(to, from []byte, move func(to, from []byte) int) {
+	j := &job{to: to, from: from, move: move, piece: int64(max(minPiece, len(to)/pieces&^(cacheLine-1)))}
 	c.job.Store(j)
 	for range c.sleepers.Swap(0) {
 		c.wake <- struct{}{}
@@ -72,8 +76,8 @@ func (c *crew) help() {
 // work copies pieces until none is left, and reports whether there was any.
 func (j *job) work() (worked bool) {
 	for size := int64(len(j.to)); j.claimed.Load() < size; worked = true {
-		if start := j.claimed.Add(int64(pieceSize)) - int64(pieceSize); start < size {
-			j.copied.Add(int64(move(j.to[start:min(start+int64(pieceSize), size)], j.from[start:])))
+		if start := j.claimed.Add(j.piece) - j.piece; start < size {
+			j.copied.Add(int64(j.move(j.to[start:min(start+j.piece, size)], j.from[start:])))
 		}
 	}
 	return worked
@@ -84,4 +88,15 @@ func yield() {
 	_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // cannot fail
 }
 
-func move(to, from []byte) int { return copy(to, from) }
+func copyCached(to, from []byte) int { return copy(to, from) }
+
+const cacheLine = 64
+
+var ntUp, ntDown = tune("NTUP", 0) << 10, tune("NTDOWN", 65536) << 10
+
+func mover(size, from int) func(to, from []byte) int {
+	if size >= from {
+		return copyPastCache
+	}
+	return copyCached
+}

@@ -48,7 +48,7 @@ func openDevice(b *Backend, number int, services runtime.Services) (*device, err
 	}
 	d.queues = newQueues(d.context)
 	d.pool = newPool(d.context, d.queues, memory/poolShare)
-	d.staging = &staging{context: d.context}
+	d.staging = &staging{context: d.context, helpers: b.helpers()}
 	d.timer = &timer{context: d.context, report: services.Report}
 	if d.settings.debug {
 		d.settings.say("opened nvidia:%d: %+v", number, d.limits)

@@ -33,9 +33,9 @@ var (
 // rig is a back end on a fresh copy of the fake driver.
 type rig struct {
 	*testing.T
-	backend  *Backend
-	messages bytes.Buffer
-	log      string
+	backend      *Backend
+	messages     bytes.Buffer
+	library, log string
 
 	mu   sync.Mutex
 	work []accprof.Work
@@ -43,12 +43,13 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	dir := t.TempDir()
-	r := &rig{T: t, log: filepath.Join(dir, "log")}
+	r := &rig{T: t, library: filepath.Join(dir, "libcuda.so"), log: filepath.Join(dir, "log")}
 	library, err := os.ReadFile(testenv.Built(t, "build/test/fakecuda/libcuda.so.1"))
 	r.must(err)
-	r.must(os.WriteFile(filepath.Join(dir, "libcuda.so"), library, 0o600))
+	r.must(os.WriteFile(r.library, library, 0o600))
 	t.Setenv("FAKE_CUDA_LOG", r.log)
-	r.backend = newBackend(filepath.Join(dir, "libcuda.so"), &r.messages)
+	r.backend = newBackend(r.library, &r.messages)
+	r.backend.helpers = func() int { return 3 }
 	return r
 }
 

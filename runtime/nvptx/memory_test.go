@@ -98,8 +98,8 @@ func TestIdleMemoryIsBoundedAndCountsAsFree(t *testing.T) {
 		r.must(th.Free(nil, addresses[i], uintptr(size)))
 	}
 	r.wantCalls("cuMemFree", "cuMemFree_v2 8388608", "cuMemFree_v2 1048576") // the oversized, then the oldest
-	if got, err := r.backend.Properties(small); got.FreeMemory != smallMemory || err != nil {
-		t.Errorf("got %+v, %v", got, err)
+	if free, err := r.backend.FreeMemory(small); free != smallMemory || err != nil {
+		t.Errorf("%d bytes are free, %v", free, err)
 	}
 }
 
@@ -124,8 +124,10 @@ func TestCopiesOfEverySize(t *testing.T) {
 
 func TestPinnedMemoryIsLazyAndBounded(t *testing.T) {
 	th := newRig(t).open(large)
-	th.want(th.holding(1), 1)
+	address := th.holding(1)
 	th.wantCalls("cuMemHostAlloc")
+	th.want(address, 1)
+	th.wantCalls("cuMemHostAlloc", "cuMemHostAlloc 131072")
 	for range 3 {
 		th.holding(make([]byte, 20*mebibyte)...)
 	}
@@ -140,13 +142,24 @@ func TestTheProgramsPinnedMemoryIsNotStaged(t *testing.T) {
 	th.wantCalls("cuMemcpy", "cuMemcpyHtoDAsync_v2 8388608 pinned")
 }
 
-func TestCrewKeepsToTheCoresAllowed(t *testing.T) {
+func TestOneCoreLeavesCopiesToTheDriver(t *testing.T) {
 	defer goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(1))
-	c := newCrew()
-	defer c.dismiss()
-	to, from := make([]byte, mebibyte), bytes.Repeat([]byte{7}, mebibyte)
-	if c.copy(to, from); cap(c.wake) != 0 || !bytes.Equal(to, from) {
-		t.Errorf("%d helpers; equal: %v", cap(c.wake), bytes.Equal(to, from))
+	r := newRig(t)
+	r.backend.helpers = spareCores
+	r.open(large).holding(make([]byte, 8*mebibyte)...)
+	r.wantCalls("cuMemcpy", "cuMemcpyHtoDAsync_v2 8388608 pageable")
+}
+
+func TestCopyPastCacheAtEveryAlignment(t *testing.T) {
+	from := make([]byte, 5*cacheLine)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(from)
+	for offset := range cacheLine + 1 {
+		for size := range 3*cacheLine + 2 {
+			got, want := make([]byte, len(from)), make([]byte, len(from))
+			if copyPastCache(got[offset:][:size], from[1:]) != copy(want[offset:][:size], from[1:]) || !bytes.Equal(got, want) {
+				t.Fatalf("%d bytes at offset %d", size, offset)
+			}
+		}
 	}
 }
 

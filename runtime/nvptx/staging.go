@@ -1,7 +1,6 @@
 package nvptx
 
 import (
-	"errors"
 	"os"
 	"strconv"
 	"sync"
@@ -17,6 +16,7 @@ func tune(name string, value int) int {
 }
 
 const stagingSlots = 4
+const bounceSize = 128 << 10
 
 var (
 	// minStaged is the size below which the driver's own staging is as fast.
@@ -30,13 +30,14 @@ var (
 // the device copies another. Every driver call is made by the thread that asked for the copy.
 type staging struct {
 	context *cuda.Context
+	helpers int // with none, the driver's own copy is as fast
 
-	mu      sync.Mutex // held for a whole copy
-	pinned  []byte     // made at first use
-	refused bool       // the system would not lock the memory
-	slots   [stagingSlots]slot
-	next    int
-	crew    *crew
+	mu             sync.Mutex // held for a whole copy
+	pinned, bounce []byte     // each made at its first use
+	refused        bool       // the system would not lock the memory
+	slots          [stagingSlots]slot
+	next           int
+	crew           *crew
 }
 
 type slot struct {
@@ -46,7 +47,7 @@ type slot struct {
 
 // acquire locks the slots if they are worth using for host. A second thread does not wait for them.
 func (s *staging) acquire(host []byte) bool {
-	if len(host) < minStaged || !s.context.IsPageable(host) || !s.mu.TryLock() {
+	if len(host) < minStaged || s.helpers == 0 || !s.context.IsPageable(host) || !s.mu.TryLock() {
 		return false
 	}
 	if s.pinned == nil && !s.refused {
@@ -69,13 +70,12 @@ func (s *staging) start() (err error) {
 			return err
 		}
 	}
-	s.crew = newCrew()
+	s.crew = newCrew(s.helpers)
 	return nil
 }
 
 // chunkSize is small enough that the host's copying and the device's overlap, and large enough to hide the calls.
 func chunkSize(total int) int {
-	const cacheLine = 64
 	return min(max(total/(4*stagingSlots)&^(cacheLine-1), minChunk), maxChunk)
 }
 
@@ -91,13 +91,14 @@ func (s *staging) upload(to uintptr, from []byte, stream cuda.Stream) error {
 		return s.context.Upload(to, from, stream)
 	}
 	defer s.mu.Unlock()
+	move := mover(len(from), ntUp)
 	for size := chunkSize(len(from)); len(from) > 0; {
 		slot, err := s.take()
 		if err != nil {
 			return err
 		}
 		chunk := slot.bytes[:min(size, len(from))]
-		s.crew.copy(chunk, from)
+		s.crew.copy(chunk, from, move)
 		if err := s.context.Upload(to, chunk, stream); err != nil {
 			return err
 		}
@@ -114,7 +115,7 @@ func (s *staging) upload(to uintptr, from []byte, stream cuda.Stream) error {
 func (s *staging) download(to []byte, from uintptr, stream cuda.Stream) error {
 	if !s.acquire(to) {
 		if stream == cuda.DefaultStream {
-			return s.context.DownloadNow(to, from)
+			return s.downloadNow(to, from)
 		}
 		return s.context.Download(to, from, stream)
 	}
@@ -132,8 +133,28 @@ func (s *staging) download(to []byte, from uintptr, stream cuda.Stream) error {
 		if err := s.context.WaitEvent(slot.copied); err != nil {
 			return err
 		}
-		s.crew.copy(part(emptied), slot.bytes)
+		s.crew.copy(part(emptied), slot.bytes, mover(len(to), ntDown))
 	}
+	return nil
+}
+
+// downloadNow takes small copies through page-locked memory, which saves the driver a microsecond or two.
+func (s *staging) downloadNow(to []byte, from uintptr) error {
+	if len(to) > bounceSize || !s.mu.TryLock() {
+		return s.context.DownloadNow(to, from)
+	}
+	defer s.mu.Unlock()
+	if s.bounce == nil && !s.refused {
+		s.bounce, _ = s.context.AllocPinned(bounceSize)
+		s.refused = s.bounce == nil
+	}
+	if s.bounce == nil {
+		return s.context.DownloadNow(to, from)
+	}
+	if err := s.context.DownloadNow(s.bounce[:len(to)], from); err != nil {
+		return err
+	}
+	copy(to, s.bounce)
 	return nil
 }
 
@@ -158,8 +179,10 @@ func (s *staging) close() (err error) {
 			err = s.context.DestroyEvent(slot.copied)
 		}
 	}
-	if s.pinned != nil {
-		err = errors.Join(err, s.context.FreePinned(s.pinned))
+	for _, pinned := range [][]byte{s.pinned, s.bounce} {
+		if pinned != nil && err == nil {
+			err = s.context.FreePinned(pinned)
+		}
 	}
 	return err
 }

@@ -1,0 +1,25 @@
+package nvptx
+
+import "unsafe"
+
+// copyPastCache is copy with stores that neither read the destination first nor leave it in the cache.
+func copyPastCache(to, from []byte) int {
+	head := copy(to[:min(len(to), int(-uintptr(unsafe.Pointer(unsafe.SliceData(to)))%cacheLine))], from)
+	lines := (len(to) - head) / cacheLine
+	if lines > 0 {
+		variant(&to[head], &from[head:len(to)][0], lines)
+	}
+	done := head + lines*cacheLine
+	return done + copy(to[done:], from[done:])
+}
+
+//go:noescape
+func streamLines(to, from *byte, lines int)
+
+//go:noescape
+func streamLinesA(to, from *byte, lines int)
+
+//go:noescape
+func streamLinesB(to, from *byte, lines int)
+
+var variant = []func(to, from *byte, lines int){streamLines, streamLinesA, streamLinesB}[tune("PF", 1)]
