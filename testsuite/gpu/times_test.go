@@ -1,0 +1,63 @@
+package gpu
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"testing"
+
+	"github.com/proflib/proflib/internal/testenv"
+)
+
+type totals struct {
+	source                   string
+	launches, uploads, nanos int64
+}
+
+// profile records a program on proflib's runtime and sums its report.
+func profile(t *testing.T, env []string, command ...string) (sum totals) {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "run")
+	testenv.MustRun(t, libgomp(t, env...), recorded(t, dir, command...)...)
+	var report struct {
+		Complete  bool
+		Processes []struct {
+			Source string `json:"device_time_source"`
+		}
+		Sites []struct {
+			Launches int64
+			Uploads  int64 `json:"upload_bytes"`
+			Nanos    int64 `json:"device_ns"`
+		}
+	}
+	output := testenv.MustRun(t, nil, product(t, "bin/proflib"), "report", "--json", dir).Stdout
+	if err := json.Unmarshal([]byte(output), &report); err != nil || !report.Complete || len(report.Processes) != 1 {
+		t.Fatalf("%v in the report:\n%s", err, output)
+	}
+	sum.source = report.Processes[0].Source
+	for _, site := range report.Sites {
+		sum.launches, sum.uploads, sum.nanos = sum.launches+site.Launches, sum.uploads+site.Uploads, sum.nanos+site.Nanos
+	}
+	return sum
+}
+
+func TestDeviceTimesFromTheDriverAlone(t *testing.T) {
+	t.Parallel()
+	got := profile(t, []string{"PROFLIB_CUPTI=off"}, program(t, "storm"), "300")
+	if got.source != "cuda_events" || got.launches != 300 || got.nanos <= 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// It is not parallel: other processes on the GPU would lengthen one run and not the other.
+func TestCUPTIIsPreferredAndNothingCountsTwice(t *testing.T) {
+	needGPU(t)
+	command := []string{program(t, "jacobi"), "4096", "200", "1"}
+	events, cupti := profile(t, []string{"PROFLIB_CUPTI=off"}, command...), profile(t, nil, command...)
+	t.Logf("CUDA events: %+v; CUPTI: %+v", events, cupti)
+	if cupti.source != "cupti" || cupti.launches != 400 || cupti.launches != events.launches || cupti.uploads != events.uploads {
+		t.Error("the counts differ, or the CUDA toolkit's libcupti is missing")
+	}
+	if ratio := float64(cupti.nanos) / float64(events.nanos); ratio < 0.6 || ratio > 1.4 {
+		t.Errorf("CUPTI's time is %.2f of the events'", ratio)
+	}
+}
