@@ -1,0 +1,153 @@
+package hazards_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/proflib/proflib/internal/testenv"
+)
+
+func habits(t *testing.T) string { return testenv.Compile(t, "testdata/habits.c", "-pthread", "-lm") }
+
+func TestProgramIsUnharmed(t *testing.T) {
+	program := habits(t)
+	for _, habit := range []string{
+		"plain", "fork-idle", "exec", "system", "sigwait", "handle-alarms", "handle-fault", "exit-in-handler",
+		"fault", "abort", "terminate", "break-pipe", "leave-main", "leave-main-unused", "exit-from-thread",
+		"short-threads", "small-stacks", "change-directory", "close-in-loop", "pin", "inherit", "trap-floats",
+	} {
+		t.Run(habit, func(t *testing.T) { underEach(t, unharmed, program, habit) })
+	}
+}
+
+func TestFortranStop(t *testing.T) {
+	program := testenv.Compile(t, "testdata/stop.f90", "-fno-backtrace")
+	t.Run("stop", func(t *testing.T) { underEach(t, unharmed, program) })
+	t.Run("error-stop", func(t *testing.T) { underEach(t, unharmed, program, "error") })
+}
+
+// gfortran's backtrace handler takes the fault from Go; this is the documented way round.
+func TestNilDereferenceUnderFortranWithoutBacktraces(t *testing.T) {
+	program := testenv.Compile(t, "testdata/stop.f90", "-fno-backtrace")
+	got := subject{probe: "nil-in-callback"}.run(t, program)
+	got.expectMessage(t, "panicked and is disabled", 1)
+	if got.Status != 3 {
+		t.Errorf("got %+v", got.Result)
+	}
+}
+
+func TestLibgompLoadedByDlopen(t *testing.T) {
+	plugin := testenv.Compile(t, "testdata/plugin.c", "-shared", "-fPIC")
+	loader := testenv.Compile(t, "testdata/loader.c", "-fno-openacc", "-pthread", "-ldl")
+	t.Run("on-main", func(t *testing.T) { underEach(t, unharmed, loader, plugin) })
+	t.Run("on-a-thread", func(t *testing.T) { underEach(t, unharmed, loader, plugin, "thread") })
+}
+
+func forkedChildRuns(t *testing.T, got outcome, alone testenv.Result) {
+	unharmed(t, got, alone)
+	if got.recorder && !slices.Contains(got.recorded(t), process{2, true}) {
+		t.Errorf("the child has no recording of its own: %+v", got.recorded(t))
+	}
+	if got.probe != "" {
+		got.expectMessage(t, `process \d+ goes unprofiled by libprobe.so`, 1)
+	}
+}
+
+func TestForkBeforeFirstUse(t *testing.T) { underEach(t, forkedChildRuns, habits(t), "fork-early") }
+
+func TestForkAfterFirstUse(t *testing.T) {
+	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
+		if !got.runtime {
+			forkedChildRuns(t, got, alone)
+			return
+		}
+		got.expectSameAs(t, testenv.Result{Stdout: "child's status 1\nconstructs 4\n"})
+		got.expectMessage(t, `(?m)^proflib: .*fork`, 1)
+	}, habits(t), "fork-late")
+}
+
+func TestAddressSpaceLimit(t *testing.T) {
+	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
+		switch {
+		case got.runtime:
+			got.expectSameAs(t, testenv.Result{Status: 1})
+			got.expectMessage(t, `cannot go on: .*ulimit -v`, 1)
+		case got.probe != "":
+			got.expectSameAs(t, alone)
+			got.expectMessage(t, `libprobe.so is not started: .*ulimit -v`, 1)
+		default:
+			unharmed(t, got, alone)
+		}
+	}, habits(t), "limit-address-space")
+}
+
+func TestClosingEveryDescriptor(t *testing.T) {
+	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
+		// Go cannot outlive its poller, which a Sink and the runtime need. That must end in a message, and not in a hang.
+		if (got.probe == sink.probe || got.runtime) && got.Status != 0 {
+			got.expectMessage(t, `fatal error: runtime: netpoll`, 1)
+			return
+		}
+		unharmed(t, got, alone)
+	}, habits(t), "close-all")
+}
+
+// Their dependencies open files, and so Go's poller, before any code of ours runs.
+func TestExportersOutliveALoopOverClose(t *testing.T) {
+	libraries := testenv.Built(t, "build/lib/libproflib_otel.so") + ";" + testenv.Built(t, "build/lib/libproflib_pprof.so")
+	program, output := habits(t), t.TempDir()
+	got := outcome{Result: testenv.Run(t, []string{"ACC_PROFLIB=" + libraries, "PROFLIB_OUTPUT=" + output}, program, "close-in-loop")}
+	got.expectSameAs(t, testenv.Run(t, nil, program, "close-in-loop"))
+	files, _ := filepath.Glob(filepath.Join(output, "*"))
+	isEmpty := func(file string) bool {
+		content, _ := os.ReadFile(file)
+		return len(content) == 0
+	}
+	if len(files) != 2 || slices.ContainsFunc(files, isEmpty) {
+		t.Errorf("want two files with content, got %q and:\n%s", files, got.Stderr)
+	}
+}
+
+func TestThreeGoRuntimesUnderCollectionAndSignals(t *testing.T) {
+	library, err := os.ReadFile(probeLibrary(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	second := filepath.Join(t.TempDir(), "libsecond.so")
+	if err := os.WriteFile(second, library, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	tools := []string{"ACC_PROFLIB=" + probeLibrary(t) + ";" + second, "PROBE=count spans churn", "GOGC=5", "GOMAXPROCS=2"}
+	program := habits(t)
+	for name, env := range map[string][]string{"libgomp": nil, "runtime": preloadRuntime(t)} {
+		t.Run(name, func(t *testing.T) {
+			got := outcome{Result: testenv.Run(t, append(env, tools...), program, "soak")}
+			got.expectSameAs(t, testenv.Result{Stdout: "constructs 8080\n"})
+			for _, line := range []string{"count 8080", "spans 8080", "churned"} {
+				got.expectMessage(t, "probe: "+line+"\n", 2)
+			}
+		})
+	}
+}
+
+func TestSlowSinkCostsBoundedMemoryAndCountedLoss(t *testing.T) {
+	env := []string{"ACC_PROFLIB=" + probeLibrary(t), "PROBE=slow", "PROBE_GATE=" + filepath.Join(t.TempDir(), "gate")}
+	got := outcome{Result: testenv.MustRun(t, env, habits(t), "flood")}
+	var recorded, lost, peakKB int
+	_, report, _ := strings.Cut(got.Stderr, "probe: ")
+	if _, err := fmt.Sscanf(report, "recorded %d lost %d peak %d", &recorded, &lost, &peakKB); err != nil {
+		t.Fatalf("%v in:\n%s", err, got.Stderr)
+	}
+	const events = 2 + 2*1_500_000 // the device's start, and the constructs
+	if recorded+lost != events || lost < events/2 {
+		t.Errorf("%d recorded and %d lost, of %d", recorded, lost, events)
+	}
+	if peakKB > 48<<10 {
+		t.Errorf("the process grew to %d kB", peakKB)
+	}
+	got.expectMessage(t, fmt.Sprintf("proflib: .*%d of %d events were lost", lost, events), 1)
+}
