@@ -23,6 +23,8 @@ func init() {
 		Short: "Show a recording as a flame graph in the browser",
 		Long: `Serve pprof's web interface for a recording, on 127.0.0.1, until interrupted.
 From another machine, forward the port: ssh -L PORT:127.0.0.1:PORT HOST`,
+		Example: `  proflib view profile
+  proflib view --port 8080 --no-browser profile`,
 		Args: oneRecording,
 		RunE: func(command *cobra.Command, args []string) error {
 			return view(command.Context(), args[0], port, !noBrowser)

@@ -66,7 +66,7 @@ func TestInstallAndTarball(t *testing.T) {
 	home := t.TempDir()
 	checkout, prefix := filepath.Join(home, "the checkout"), filepath.Join(home, "o'brien's  prefix é")
 	clone(t, checkout)
-	offline := []string{"GOPROXY=off", "MAKEFLAGS="}
+	offline := []string{"GOPROXY=off", "GOFLAGS=-buildvcs=auto", "MAKEFLAGS="}
 	runMake := func(env []string, args ...string) string {
 		t.Helper()
 		return testenv.MustRun(t, slices.Concat(offline, env), append([]string{"make", "-s", "-C", checkout}, args...)...).Stdout
