@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/proflib/proflib/internal/testenv"
+	"github.com/proflib/proflib/testsuite/totals"
 )
 
 // goPprof is the program behind `go tool pprof`.
@@ -90,7 +91,7 @@ func TestLibrary(t *testing.T) {
 		if len(files) != 1 {
 			t.Fatalf("the profiles are %q", files)
 		}
-		check(t, "totals", reportTotals(t, dir), pprofTotals(t, files[0]))
+		check(t, "totals", totals.Report(t, testenv.Proflib(t), dir), totals.Pprof(t, files[0]))
 	})
 
 	t.Run("unwritable folder", func(t *testing.T) {
