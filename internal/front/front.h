@@ -24,6 +24,9 @@ _Noreturn void proflib_fail(const char *message);
 /* Passes on a call that the program did not make for itself, if Go is running; it never starts Go. */
 void proflib_notify(struct proflib_call *call);
 
+/* Enters the tools of ACC_PROFLIB, if that has not been done. */
+void proflib_load_tools_now(void);
+
 /* Hands Go the images registered so far, and from then on each as it comes. */
 void proflib_release_images(void);
 /* At exit: images stay registered, for the constructs of later destructors. */

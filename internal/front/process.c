@@ -19,7 +19,7 @@ static char go_path[PATH_MAX + sizeof go_library];
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static proflib_gomp_fn *_Atomic go;       /* set once Go takes calls */
 static proflib_gomp_fn *_Atomic go_ready; /* set once it also has the tools and images */
-static _Atomic bool go_loaded, forked_from_go, has_late_tool;
+static _Atomic bool constructed, go_loaded, forked_from_go, has_late_tool;
 
 static pthread_key_t thread_key;
 static __thread void *thread_handle;
@@ -80,12 +80,17 @@ static void prepare(void) {
 }
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 
+void proflib_load_tools_now(void) {
+  if (proflib_load_listed_tools() && constructed) has_late_tool = true;
+}
+
 __attribute__((constructor)) static void construct(void) {
   int saved_errno = errno;
   pthread_once(&prepared, prepare);
   /* A program that links this library is an OpenACC program, and may have no libgomp to ask for the tools. */
   const char *preloaded = getenv("LD_PRELOAD");
-  if (!preloaded || !strstr(preloaded, "libproflib_runtime")) proflib_load_listed_tools();
+  if (!preloaded || !strstr(preloaded, "libproflib_runtime")) proflib_load_tools_now();
+  constructed = true;
   errno = saved_errno;
 }
 
@@ -106,7 +111,7 @@ static proflib_gomp_fn *start(void) {
     proflib_fail("a process forked after its parent's first OpenACC call cannot use OpenACC; "
                  "fork before that call, or exec after the fork");
   pthread_once(&prepared, prepare);
-  if (proflib_load_listed_tools()) has_late_tool = true;
+  proflib_load_tools_now();
   if (proflib_load_resident_tools()) has_late_tool = true;
   proflib_gomp_fn *enter = load_go();
 
@@ -120,7 +125,7 @@ static proflib_gomp_fn *start(void) {
       go = enter;
       proflib_release_images();
       atexit(proflib_keep_images);
-      /* The exit handlers and static objects of a tool entered just now end before any destructor runs. */
+      /* The exit handlers and static objects of a tool entered after start-up end before any destructor runs. */
       if (has_late_tool) atexit(finish);
       go_ready = enter;
     }

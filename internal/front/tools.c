@@ -36,7 +36,7 @@ EXPORT char *secure_getenv(const char *name) {
   if (strcmp(name, "ACC_PROFLIB") != 0 || !is_in_libgomp(__builtin_return_address(0)))
     return getauxval(AT_SECURE) ? NULL : getenv(name);
   int saved_errno = errno;
-  proflib_load_listed_tools();
+  proflib_load_tools_now();
   errno = saved_errno;
   return NULL;
 }

@@ -56,7 +56,7 @@ static int widen_to_segment(struct dl_phdr_info *module, size_t size, void *argu
 }
 
 /* Enters a tool, unless that has been done: by us, by the program's own call, or by a libgomp that read
- * ACC_PROFLIB itself. */
+ * ACC_PROFLIB itself. Returns whether we had not met it before. */
 static bool enter_once(void *function, bool listed) {
   struct extent extent = function_extent(function);
   if (listed) dl_iterate_phdr(widen_to_segment, &extent);
@@ -68,9 +68,8 @@ static bool enter_once(void *function, bool listed) {
   if (is_new) {
     *record = (struct entered){function, entered};
     entered = record;
-    is_new = !proflib_any_request(listed ? registers_within : made_from, &extent);
+    if (!proflib_any_request(listed ? registers_within : made_from, &extent)) proflib_enter_tool(function);
   }
-  if (is_new) proflib_enter_tool(function);
   pthread_mutex_unlock(&entering);
   return is_new;
 }

@@ -41,8 +41,7 @@ func (t *thread) directive(c *call, d runtime.Directive, s *scratch) error {
 
 	switch {
 	case c.op == C.PROFLIB_OP_COMPUTE:
-		dims := runtime.Dims{Gangs: size(c.dims[0]), Workers: size(c.dims[1]), VectorLength: size(c.dims[2])}
-		return t.Compute(d, images.kernel(uintptr(c.kernel)), dims, s.clauses)
+		return t.compute(c, d, s.clauses)
 	case c.op == C.PROFLIB_OP_DATA_START:
 		return t.beginData(d, s.clauses, list.addresses)
 	case c.op == C.PROFLIB_OP_UPDATE:
@@ -54,6 +53,22 @@ func (t *thread) directive(c *call, d runtime.Directive, s *scratch) error {
 		return t.ExitData(d, s.clauses)
 	}
 	return t.EnterData(d, s.clauses)
+}
+
+func (t *thread) compute(c *call, d runtime.Directive, clauses []runtime.Clause) error {
+	kernel := images.kernel(uintptr(c.kernel))
+	if kernel.Image == nil && declared != nil && !d.OnHost {
+		// A kernel uses declared variables with no clause, and the emulated device learns of them from its image.
+		device, err := t.Device(d)
+		if err != nil {
+			return err
+		}
+		if device.Type == accprof.DeviceEmulated {
+			kernel = &runtime.Kernel{Name: kernel.Name, Host: kernel.Host, Image: declared}
+		}
+	}
+	dims := runtime.Dims{Gangs: size(c.dims[0]), Workers: size(c.dims[1]), VectorLength: size(c.dims[2])}
+	return t.Compute(d, kernel, dims, clauses)
 }
 
 // size leaves the choice to the device when the program computed a size that is not positive.

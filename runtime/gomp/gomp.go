@@ -30,6 +30,8 @@ var (
 	offload *runtime.Runtime
 	events  accprof.Dispatcher
 	front   uintptr
+	// declared is nil but for an executable that has declared variables and no image.
+	declared *runtime.Image
 )
 
 var (
@@ -117,8 +119,8 @@ func start(lent *C.struct_proflib_front) {
 		Locator:      locator{},
 		StackScalars: true,
 	})
-	if image := declaredWithoutImage(); image != nil {
-		offload.AddImage(image)
+	if declared = declaredWithoutImage(); declared != nil {
+		offload.AddImage(declared)
 	}
 	toolhost.Adopt(lent.toolhost, &events, offload)
 }
