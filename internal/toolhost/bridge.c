@@ -20,10 +20,14 @@ static struct proflib_frame go_frame(uintptr_t value) {
   return frame;
 }
 
+/* That of a tool which the program imports as a package. Go keeps it out of the dynamic table. */
+#pragma weak acc_register_library
+
 const struct proflib_toolhost *proflib_bridge_load(void) {
   proflib_offer_go_frames(go_frame);
   bool listed = proflib_load_listed_tools();
-  return proflib_load_resident_tools() || listed ? &proflib_toolhost : NULL;
+  bool linked = proflib_load_linked_tool(acc_register_library);
+  return proflib_load_resident_tools() || listed || linked ? &proflib_toolhost : NULL;
 }
 
 struct proflib_caller_state proflib_bridge_swap(struct proflib_caller_state state) {

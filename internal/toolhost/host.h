@@ -79,6 +79,8 @@ void proflib_enter_tool(void *register_library);
  * ACC_PROFLIB, and those that are part of the process already (the program, linked libraries, LD_PRELOAD). */
 bool proflib_load_listed_tools(void);
 bool proflib_load_resident_tools(void);
+/* The same for one acc_register_library, which may be NULL. */
+bool proflib_load_linked_tool(void *register_library);
 
 #pragma GCC visibility pop
 #endif

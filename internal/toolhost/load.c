@@ -119,6 +119,8 @@ bool proflib_load_listed_tools(void) {
   return any;
 }
 
+bool proflib_load_linked_tool(void *register_library) { return register_library && enter_once(register_library, false); }
+
 static int append_name(struct dl_phdr_info *module, size_t size, void *names) {
   (void)size;
   fwrite(module->dlpi_name, strlen(module->dlpi_name) + 1, 1, names);
