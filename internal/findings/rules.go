@@ -61,15 +61,8 @@ var rules = []rule{
 		fix: "Keep them on the device with `acc data` round the loop; `update` only what the host needs.",
 	},
 	{
-		kind: RepeatedAllocation,
-		check: func(t *tally) (amount, bool) {
-			seen := t.remapped
-			if seen.count < fewestRepeats {
-				return seen, false
-			}
-			seen.time = time.Duration(float64(t.overhead()) * float64(seen.count) / float64(t.mapped))
-			return seen, true
-		},
+		kind:  RepeatedAllocation,
+		check: checkRepeatedAllocation,
 		describe: func(e *evidence) string {
 			return fmt.Sprintf("Maps device memory that it has just released, %s, %d bytes in all.",
 				text.Count(e.count, "time"), e.bytes)
@@ -112,7 +105,23 @@ func checkRepeatedTransfer(t *tally) (amount, bool) {
 	if t.isExplicitCopy() {
 		return t.returned, t.returned.count >= fewestRepeats
 	}
-	return t.repeated, t.repeated.count >= fewestRepeats || t.repeated.bytes >= largeArray
+	seen := t.repeated
+	seen.time += t.remapping()
+	return seen, seen.count >= fewestRepeats || seen.bytes >= largeArray
+}
+
+// checkRepeatedAllocation leaves its saving to a repeated transfer at the same line, whose fix mends both.
+func checkRepeatedAllocation(t *tally) (amount, bool) {
+	seen := t.remapped
+	if _, copiesToo := checkRepeatedTransfer(t); !copiesToo {
+		seen.time = t.remapping()
+	}
+	return seen, seen.count >= fewestRepeats
+}
+
+// remapping is the share of the site's overhead that goes to mapping memory again.
+func (t *tally) remapping() time.Duration {
+	return time.Duration(float64(t.overhead()) * float64(t.remapped.count) / float64(max(t.mapped, 1)))
 }
 
 func describeUnusedTransfer(e *evidence) string {
