@@ -9,7 +9,7 @@ build/test/fakecuda/libcuda.so.1: $(wildcard internal/cuda/fake/*) internal/cuda
 
 KIT := build/gpu
 KIT_SOURCES := $(wildcard testsuite/workloads/*.c testsuite/workloads/*.f90 testsuite/gpu/testdata/*.c examples/go/*)
-KIT_PRODUCTS := bin/proflib lib/libproflib_record.so lib/libproflib_runtime.so lib/libproflib_gomp.so
+KIT_PRODUCTS := bin/proflib $(patsubst %,lib/libproflib_%.so,record runtime gomp otel pprof)
 KIT_GCC_LIBRARIES := libgomp.so.1 libgomp-plugin-nvptx.so.1 libgfortran.so.5 libquadmath.so.0
 OFFLOAD := -O2 -g -fopenacc -foffload=nvptx-none -no-pie
 

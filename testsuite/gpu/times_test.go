@@ -8,13 +8,13 @@ import (
 	"github.com/proflib/proflib/internal/testenv"
 )
 
-type totals struct {
+type sums struct {
 	source                   string
 	launches, uploads, nanos int64
 }
 
 // profile records a program on proflib's runtime and sums its report.
-func profile(t *testing.T, env []string, command ...string) (sum totals) {
+func profile(t *testing.T, env []string, command ...string) (sum sums) {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "run")
 	testenv.MustRun(t, libgomp(t, env...), recorded(t, dir, command...)...)
