@@ -1,7 +1,6 @@
 /* The calls that GCC emits for directives. */
 #include <alloca.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "front.h"
 
@@ -47,11 +46,8 @@ EXPORT void GOACC_parallel_keyed(int flags, void (*kernel)(void *), MAPS, ...) {
     case TAG_WAITS << 12:
       READ_WAITS(call, operand, tags);
       break;
-    default: {
-      char message[128];
-      snprintf(message, sizeof message, "unknown launch tag %#x; this runtime takes programs built by GCC 12 to 16", tag);
-      proflib_fail(message);
-    }
+    default:
+      proflib_fail("unknown launch tag %#x; this runtime takes programs built by GCC 12 to 16", tag);
     }
   }
   va_end(tags);

@@ -19,7 +19,7 @@ enum { SYNC = -2 };
 intptr_t proflib_serve(struct proflib_call *call);
 
 /* Ends the process with status 1, running its exit handlers. */
-_Noreturn void proflib_fail(const char *message);
+__attribute__((format(printf, 1, 2))) _Noreturn void proflib_fail(const char *format, ...);
 
 /* Passes on a call that the program did not make for itself, if Go is running; it never starts Go. */
 void proflib_notify(struct proflib_call *call);
@@ -35,6 +35,11 @@ void proflib_images_forked(void);
 
 void proflib_enter_go(proflib_gomp_fn *go, struct proflib_call *call);
 void proflib_run_kernel(uintptr_t kernel, uintptr_t slots, int device_type);
+
+/* Whether this thread is inside a call of the runtime, or a kernel. */
+bool proflib_is_mid_call(void);
+/* Whether it is in a signal handler that interrupted such a call, where Go cannot be entered. */
+bool proflib_interrupted_go(void);
 
 /* acc_on_device. */
 int proflib_is_on_device(int device_type);

@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "front.h"
@@ -23,11 +25,16 @@ static _Atomic bool constructed, go_loaded, forked_from_go, has_late_tool;
 
 static pthread_key_t thread_key;
 static __thread void *thread_handle;
+static __thread bool thread_uses_host; /* as of its last call */
 
-void proflib_fail(const char *message) {
+void proflib_fail(const char *format, ...) {
   static _Atomic bool exiting;
   static __thread bool exiting_here;
-  fprintf(stderr, "proflib: %s\n", message);
+  char *message;
+  va_list arguments;
+  va_start(arguments, format);
+  fprintf(stderr, "proflib: %s\n", vasprintf(&message, format, arguments) < 0 ? format : message);
+  va_end(arguments);
   if (!atomic_exchange(&exiting, true) || exiting_here) {
     exiting_here = true;
     exit(1);
@@ -40,7 +47,7 @@ void proflib_fail(const char *message) {
 
 void proflib_notify(struct proflib_call *call) {
   proflib_gomp_fn *enter = go;
-  if (!enter) return;
+  if (!enter || proflib_interrupted_go()) return;
   int saved_errno = errno;
   call->thread = thread_handle;
   proflib_enter_go(enter, call);
@@ -55,13 +62,32 @@ static void end_thread(void *unused) {
   thread_handle = NULL;
 }
 
+static void *finish_mid_call(void *unused) {
+  proflib_notify(&(struct proflib_call){.op = PROFLIB_OP_FINISH, .mid_call = true});
+  return unused;
+}
+
+/* The exiting thread may be in a signal handler that interrupted Go, and may hold locks there. */
+static void finish_on_helper(void) {
+  enum { LIMIT_SECONDS = 10 };
+  pthread_t helper;
+  if (pthread_create(&helper, NULL, finish_mid_call, NULL) != 0 ||
+      pthread_timedjoin_np(helper, NULL, &(struct timespec){.tv_sec = time(NULL) + LIMIT_SECONDS}) != 0)
+    fputs("proflib: the program exited inside an OpenACC call, and tools did not get runtime_shutdown\n", stderr);
+}
+
 /* As a destructor, this runs after the program's own destructors and exit handlers, and before those of the
  * tools in ACC_PROFLIB. Constructs that come later still work, but fire no events. */
 __attribute__((destructor)) static void finish(void) {
   static _Atomic bool finished;
   if (!go || atomic_exchange(&finished, true)) return;
-  proflib_run_entry_hooks();
-  proflib_notify(&(struct proflib_call){.op = PROFLIB_OP_FINISH, .in_kernel = !proflib_is_on_device(acc_device_host)});
+  if (proflib_is_mid_call()) {
+    finish_on_helper();
+  } else {
+    proflib_run_entry_hooks();
+    proflib_notify(&(struct proflib_call){.op = PROFLIB_OP_FINISH});
+  }
+  proflib_detach_tools();
 }
 
 static void after_fork_in_child(void) {
@@ -99,9 +125,7 @@ static proflib_gomp_fn *load_go(void) {
   void *library = dlopen(*go_path ? go_path : go_library, RTLD_NOW | RTLD_LOCAL);
   proflib_gomp_fn *enter = library ? (proflib_gomp_fn *)dlsym(library, "proflibGomp") : NULL;
   if (enter) return enter;
-  char message[2 * PATH_MAX];
-  snprintf(message, sizeof message, "cannot start the runtime: %s; keep %s beside libproflib_runtime.so", dlerror(), go_library);
-  proflib_fail(message);
+  proflib_fail("cannot start the runtime: %s; keep %s beside libproflib_runtime.so", dlerror(), go_library);
 }
 
 /* Every thread that arrives early does the loader's part for itself, outside the lock: one of them may be in a
@@ -131,14 +155,20 @@ static proflib_gomp_fn *start(void) {
     }
   }
   pthread_mutex_unlock(&starting);
-  if (call.failure) proflib_fail(call.failure);
+  if (call.failure) proflib_fail("%s", call.failure);
   return enter;
 }
 
 intptr_t proflib_serve(struct proflib_call *call) {
-  int saved_errno = errno;
   proflib_gomp_fn *enter = go_ready;
+  /* With no data to move and nobody to tell, a compute construct is just a call. */
+  if (thread_uses_host && call->op == PROFLIB_OP_COMPUTE && enter && !proflib_has_tools()) {
+    ((void (*)(uintptr_t *))call->kernel)(call->addresses);
+    return 0;
+  }
+  int saved_errno = errno;
   if (__builtin_expect(!enter, 0)) enter = start();
+  if (proflib_interrupted_go()) proflib_fail("a signal handler cannot use OpenACC while it interrupts an OpenACC call");
 
   call->muted = proflib_tool_thread.muted;
   if (!call->muted) proflib_run_entry_hooks();
@@ -151,10 +181,11 @@ intptr_t proflib_serve(struct proflib_call *call) {
   }
   call->thread = thread_handle;
   proflib_enter_go(enter, call);
+  thread_uses_host = call->uses_host;
 
   /* The CUDA driver shuts down in an exit handler, and the last device times must be read before that. */
   if (__builtin_expect(call->opened_gpu, 0)) atexit(finish);
-  if (__builtin_expect(call->failure != NULL, 0)) proflib_fail(call->failure);
+  if (__builtin_expect(call->failure != NULL, 0)) proflib_fail("%s", call->failure);
   errno = saved_errno;
   return call->result;
 }

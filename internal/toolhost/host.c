@@ -8,6 +8,9 @@
 #include <string.h>
 
 __thread struct proflib_tool_thread proflib_tool_thread;
+static _Atomic bool any_request;
+
+bool proflib_has_tools(void) { return any_request; }
 
 static void *allocate(size_t bytes) {
   void *memory = calloc(1, bytes);
@@ -40,6 +43,7 @@ static bool repeats_earlier_entry(const struct proflib_request *request) {
 }
 
 static void submit(struct proflib_request request) {
+  any_request = true;
   proflib_serve_fn *serve = server;
   if (!serve) {
     pthread_mutex_lock(&waiting_lock);
@@ -77,9 +81,13 @@ bool proflib_any_request(bool (*matches)(const struct proflib_request *, void *)
 
 static void drop(struct proflib_request *request) { (void)request; }
 
+void proflib_detach_tools(void) {
+  if (server) server = drop;
+}
+
 void proflib_tools_forked(void) {
   pthread_mutex_init(&waiting_lock, NULL);
-  if (server) server = drop;
+  proflib_detach_tools();
 }
 
 void proflib_tool_change(enum proflib_verb verb, acc_event_t event, acc_callback callback, acc_register_t mode, void *caller) {

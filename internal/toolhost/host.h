@@ -66,7 +66,11 @@ void proflib_offer_go_frames(proflib_go_frame_fn *describe);
 /* Calls the hooks of proflib_on_entry. */
 void proflib_run_entry_hooks(void);
 
-/* For the child of a fork: drops later requests if Go had been taking them. */
+/* Whether any tool has ever asked for anything. */
+bool proflib_has_tools(void);
+
+/* Drops later requests, if Go has been taking them. The second form is for the child of a fork. */
+void proflib_detach_tools(void);
 void proflib_tools_forked(void);
 
 /* Whether `matches` holds for a request that still waits for attach. */

@@ -40,8 +40,9 @@ struct proflib_call {
   bool muted;    /* the thread's profiling toggle is off */
   bool on_host;  /* the directive's `if` clause was false */
   bool finalize;
-  bool in_kernel;  /* the thread is running a kernel of the emulated device */
+  bool mid_call;   /* the process is exiting from inside a kernel or another call */
   bool opened_gpu; /* out */
+  bool uses_host;  /* out, of a compute construct: the thread's current device is the host */
   uintptr_t return_address;
   void *thread; /* Go's handle for the calling thread, from PROFLIB_OP_BEGIN_THREAD; else NULL */
   int32_t async, queue;

@@ -57,13 +57,15 @@ func (t *thread) directive(c *call, d runtime.Directive, s *scratch) error {
 
 func (t *thread) compute(c *call, d runtime.Directive, clauses []runtime.Clause) error {
 	kernel := images.kernel(uintptr(c.kernel))
-	if kernel.Image == nil && declared != nil && !d.OnHost {
-		// A kernel uses declared variables with no clause, and the emulated device learns of them from its image.
+	if !d.OnHost {
 		device, err := t.Device(d)
 		if err != nil {
 			return err
 		}
-		if device.Type == accprof.DeviceEmulated {
+		// Inside a kernel that a false if clause put on the host, the thread only seems to use the host.
+		c.uses_host = device.Type == accprof.DeviceHost && t.depth == 1
+		// A kernel uses declared variables with no clause, and the emulated device learns of them from its image.
+		if kernel.Image == nil && declared != nil && device.Type == accprof.DeviceEmulated {
 			kernel = &runtime.Kernel{Name: kernel.Name, Host: kernel.Host, Image: declared}
 		}
 	}

@@ -4,6 +4,8 @@
 // point that libproflib_runtime.so calls for each of libgomp's OpenACC symbols.
 package gomp
 
+// #cgo CFLAGS: -I../../internal/guest
+// #include "guest.h"
 // #include "native.h"
 import "C"
 
@@ -105,13 +107,14 @@ func manage(c *call) error {
 	case C.PROFLIB_OP_REMOVE_IMAGE:
 		return onThread(c, func(t *thread) error { return images.remove(t.Thread, c) })
 	case C.PROFLIB_OP_FINISH:
-		return onThread(c, func(t *thread) error { return t.finish(bool(c.in_kernel)) })
+		return onThread(c, func(t *thread) error { return t.finish(bool(c.mid_call)) })
 	}
 	return nil
 }
 
 func start(lent *C.struct_proflib_front) {
 	guest.HidePoller()
+	C.proflib_guest_release_descriptors()
 	front = uintptr(unsafe.Pointer(lent))
 	offload = runtime.New(runtime.Config{
 		Backends:     []runtime.Backend{watchedGPU{nvptx.New()}, host.New(), emulated.New(emulated.Config{})},
@@ -143,10 +146,10 @@ func onThread(c *call, work func(*thread) error) error {
 	return work(t)
 }
 
-func (t *thread) finish(inKernel bool) error {
+func (t *thread) finish(midCall bool) error {
 	// A thread's toggle hides its own constructs, not the end of the process.
 	t.Events().ToggleThread(true)
-	if inKernel || t.depth > 0 || panicked.Load() {
+	if midCall || panicked.Load() {
 		t.AbortRuntime() // waiting for the devices would be waiting for ourselves
 		return nil
 	}

@@ -1,7 +1,11 @@
 #define _GNU_SOURCE
 #include <link.h>
 
+#include "guest.h"
 #include "native.h"
+
+/* Here, before Go has threads, the descriptor table grows at once; later the kernel takes 10 ms over it. */
+__attribute__((constructor(102))) static void reserve_until_started(void) { proflib_guest_reserve_descriptors(); }
 
 struct search {
   uintptr_t address;
