@@ -3,7 +3,6 @@ package doctor
 import (
 	"bytes"
 	"context"
-	"debug/buildinfo"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 )
@@ -130,8 +128,10 @@ func (p *program) checks() (checks []check) {
 		checks = append(checks, loading.fail(p.unloaded.Error(),
 			"load the modules that it was built with, add the library's folder to LD_LIBRARY_PATH, or build it on this machine"))
 	}
-	if build, err := buildinfo.ReadFile(p.main.path); err == nil && bytes.Contains(p.main.section(".gopclntab"), []byte(goRuntime+".")) {
-		return append(checks, checkGo(build)...)
+	// Go's table of functions survives stripping.
+	if bytes.Contains(p.main.section(".gopclntab"), []byte("github.com/proflib/proflib/runtime/acc.Open\x00")) {
+		return append(checks, accRuntime.ok("proflib's, in a Go program"),
+			offloadImage.ok("not needed; a Go kernel brings its own PTX"), debugInfo.ok("source lines, from Go's own tables"))
 	}
 	for _, other := range otherRuntimes {
 		if m := p.library(other.libraries...); m != nil {
@@ -224,14 +224,4 @@ func (p *program) checkDebugInfo(m *module) check {
 		return debugInfo.lack(p.about(m, "none, and it is stripped, so profiles show only addresses"), fix+", and do not strip it")
 	}
 	return debugInfo.lack(p.about(m, "none, so profiles show functions but no lines"), fix)
-}
-
-const goRuntime = "github.com/proflib/proflib/runtime/acc"
-
-func checkGo(build *debug.BuildInfo) []check {
-	runtime := accRuntime.ok("proflib's, in a Go program")
-	if slices.Contains(build.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
-		runtime = accRuntime.lack("proflib's, in a Go program with no cgo, which can neither load the recorder nor use a GPU", "build it with CGO_ENABLED=1")
-	}
-	return []check{runtime, offloadImage.ok("not needed; a Go program brings its kernels' PTX itself"), debugInfo.ok("source lines, from Go's own tables")}
 }

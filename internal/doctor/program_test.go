@@ -44,13 +44,21 @@ func TestRuntime(t *testing.T) {
 	expect(t, examine(t, build(t, usesOMP, "-fopenmp", noImage), accRuntime), lacking, "OpenMP", "-fopenacc")
 	expect(t, examine(t, "sh", accRuntime), lacking, "none", "-fopenacc")
 	expect(t, examine(t, write(t, folder+"/job.sh", "#!/bin/sh\n"), accRuntime), lacking, "script")
-	expect(t, examine(t, build(t, kernel+caller, withACC, noImage, "-static"), accRuntime), lacking, "without -static")
 
 	nvidia := sharedLibrary(t, folder+"/libacchost.so", "solve")
 	expect(t, examine(t, build(t, caller, nvidia), accRuntime), fine, "NVIDIA's", "tested only")
 
 	sharedLibrary(t, folder+"/libgomp.so.1", "GOACC_parallel_keyed")
 	expect(t, examine(t, program, accRuntime), lacking, "too old", "--runtime proflib")
+}
+
+func TestStaticProgram(t *testing.T) {
+	for _, archive := range []string{"libc.a", "libgomp.a"} {
+		if !filepath.IsAbs(testenv.MustRun(t, nil, "gcc", "-print-file-name="+archive).Stdout) {
+			testenv.Lacks(t, archive)
+		}
+	}
+	expect(t, examine(t, build(t, kernel+caller, withACC, noImage, "-static", "-s"), accRuntime), lacking, "without -static")
 }
 
 func TestLoading(t *testing.T) {
@@ -126,11 +134,14 @@ func TestDebugInformation(t *testing.T) {
 }
 
 func TestGoPrograms(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "program")
-	goBuild := func(cgo string) string {
-		testenv.MustRun(t, []string{"CGO_ENABLED=" + cgo}, "go", "-C", testenv.Path("."), "build", "-trimpath", "-ldflags=-s", "-o", path, "./internal/doctor/testdata/offload.go")
-		return path
+	path := filepath.Join(t.TempDir(), "offload")
+	testenv.MustRun(t, nil, "go", "-C", testenv.Path("."), "build", "-trimpath", "-ldflags=-s", "-o", path, "./internal/doctor/testdata/offload.go")
+	expect(t, examine(t, path, accRuntime), fine, "proflib's, in a Go program")
+	expect(t, examine(t, path, debugInfo), fine, "source lines")
+
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
 	}
-	expect(t, examine(t, goBuild("1"), accRuntime), fine, "proflib's, in a Go program")
-	expect(t, examine(t, testenv.Built(t, "build/bin/proflib"), accRuntime), lacking, "none")
+	expect(t, examine(t, self, accRuntime), lacking, "none")
 }

@@ -18,7 +18,9 @@ import (
 func describeModule(t *testing.T) []string {
 	var public []string
 	for _, p := range listPackages(t, "./...") {
-		if p.Name != "main" && len(p.GoFiles)+len(p.CgoFiles) > 0 && !slices.Contains(strings.Split(p.ImportPath, "/"), "internal") {
+		// The test suite is not installed.
+		private := strings.Contains(p.ImportPath+"/", "/internal/") || within(p.ImportPath, "testsuite/...")
+		if p.Name != "main" && !private {
 			public = append(public, p.ImportPath)
 		}
 	}

@@ -43,6 +43,7 @@ var (
 	backEnds  = slices.Concat(sdk, []string{"runtime", "runtime/host", "runtime/emulated", "runtime/nvptx"})
 	public    = []string{"accprof/...", "runtime/...", "exporters/..."}
 	internals = []string{"internal/..."}
+	suite     = slices.Concat(public, testHelpers, []string{"testsuite/..."})
 )
 
 // mayImport gives what each part may import of this module. The first row that matches a package counts.
@@ -67,8 +68,9 @@ var mayImport = []struct {
 	{"internal/...", slices.Concat(public, internals)},
 	{"cmd/...", slices.Concat(public, internals)},
 	{"examples/...", public},
-	{"testsuite/record", slices.Concat(public, []string{"internal/format", "internal/replay"})}, // it checks the files' bytes
-	{"testsuite/...", slices.Concat(public, []string{"testsuite/..."})},
+	{"testsuite/record", slices.Concat(suite, []string{"internal/format", "internal/replay"})}, // it checks the files' bytes
+	{"testsuite/gpu", slices.Concat(suite, []string{"internal/text"})},                         // it prints tables
+	{"testsuite/...", suite},
 }
 
 // testHelpers may be imported by any test, as may the public packages.
