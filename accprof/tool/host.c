@@ -25,32 +25,32 @@ static struct {
 static atomic_bool wanted[acc_ev_last];
 static atomic_bool finished;
 
-enum proflib_vendor proflib_tool_vendor(void) { return host.vendor; }
+enum proflib_vendor proflib_sdk_vendor(void) { return host.vendor; }
 
-void proflib_tool_want(int type, bool on) { wanted[type] = on; }
+void proflib_sdk_want(int type, bool on) { wanted[type] = on; }
 
-void proflib_tool_toggle(acc_register_t scope, bool on) { (on ? host.reg : host.unreg)(acc_ev_none, NULL, scope); }
+void proflib_sdk_toggle(acc_register_t scope, bool on) { (on ? host.reg : host.unreg)(acc_ev_none, NULL, scope); }
 
-uintptr_t proflib_tool_lookup(const char *name) { return host.lookup ? (uintptr_t)host.lookup(name) : 0; }
+uintptr_t proflib_sdk_lookup(const char *name) { return host.lookup ? (uintptr_t)host.lookup(name) : 0; }
 
-bool proflib_tool_open_ring(void) { return proflib_ring_open(host.reg, host.unreg, host.lookup); }
+bool proflib_sdk_open_ring(void) { return proflib_ring_open(host.reg, host.unreg, host.lookup); }
 
-static __thread __attribute__((tls_model("initial-exec"))) struct proflib_tool_thread *this_thread;
-static struct proflib_tool_thread *free_threads;
+static __thread __attribute__((tls_model("initial-exec"))) struct proflib_sdk_thread *this_thread;
+static struct proflib_sdk_thread *free_threads;
 static pthread_mutex_t free_threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t thread_key;
 
 static void recycle_thread(void *ended) {
   if (proflib_guest_state != PROFLIB_GUEST_READY) return;
-  struct proflib_tool_thread *thread = ended;
+  struct proflib_sdk_thread *thread = ended;
   this_thread = NULL;
   pthread_mutex_lock(&free_threads_lock);
-  *thread = (struct proflib_tool_thread){.go_state = thread->go_state, .next_free = free_threads};
+  *thread = (struct proflib_sdk_thread){.go_state = thread->go_state, .next_free = free_threads};
   free_threads = thread;
   pthread_mutex_unlock(&free_threads_lock);
 }
 
-struct proflib_tool_thread *proflib_tool_this_thread(void) {
+struct proflib_sdk_thread *proflib_sdk_this_thread(void) {
   if (this_thread) return this_thread;
   pthread_mutex_lock(&free_threads_lock);
   this_thread = free_threads;
@@ -61,10 +61,10 @@ struct proflib_tool_thread *proflib_tool_this_thread(void) {
   return this_thread;
 }
 
-bool proflib_tool_in_callback(void) { return this_thread && this_thread->callbacks_running > 0; }
+bool proflib_sdk_in_callback(void) { return this_thread && this_thread->callbacks_running > 0; }
 
 /* A toggle can hide either half of a pair, so an end searches for its start, and leftovers are dropped. */
-static int match_pair(struct proflib_tool_thread *thread, int type, bool delivered) {
+static int match_pair(struct proflib_sdk_thread *thread, int type, bool delivered) {
   if (proflib_is_start(type)) {
     int pair = thread->open_count % PROFLIB_MAX_OPEN_PAIRS;
     thread->open[pair].type = type;
@@ -115,7 +115,7 @@ static void finish(void) {
             proflib_guest_name(), EXIT_SECONDS);
 }
 
-static void deliver(struct proflib_tool_delivery *delivery) {
+static void deliver(struct proflib_sdk_delivery *delivery) {
   delivery->file_length = length(delivery->event.file);
   delivery->function_length = length(delivery->event.function);
   delivery->name_length = length(delivery->event.name);
@@ -136,13 +136,13 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
     return;
   }
   unsigned type = prof->event_type;
-  struct proflib_tool_thread *thread = this_thread ? this_thread : proflib_tool_this_thread();
+  struct proflib_sdk_thread *thread = this_thread ? this_thread : proflib_sdk_this_thread();
   if (!thread || type >= acc_ev_last) return;
 
   bool delivered = wanted[type] && !finished;
   int pair = match_pair(thread, type, delivered);
   if (delivered) {
-    struct proflib_tool_delivery delivery;
+    struct proflib_sdk_delivery delivery;
     proflib_decode(host.vendor, prof, info, api, &delivery.event);
     delivery.thread = thread;
     delivery.pair = pair;
@@ -157,7 +157,7 @@ static void start(void) {
     return;
   }
   /* This thread may hold the loader's lock, which an init function that calls dlopen waits for. */
-  if (!returns_within(INIT_SECONDS, proflibToolAwaitInit)) {
+  if (proflib_guest_is_library && !returns_within(INIT_SECONDS, proflibToolAwaitInit)) {
     dprintf(STDERR_FILENO, "proflib: %s is not started: its init functions did not finish within %d s; move their work to Start\n",
             proflib_guest_name(), INIT_SECONDS);
     return;

@@ -2,6 +2,7 @@ package tool
 
 // #cgo CFLAGS: -D_GNU_SOURCE -I../../include -I../../internal/capture -I../../internal/guest
 // #include <stdlib.h>
+// #include "guest.h"
 // #include "host.h"
 import "C"
 
@@ -23,7 +24,7 @@ func proflibToolAwaitInit() {}
 //export proflibToolStart
 func proflibToolStart() {
 	tools := library.seal()
-	if len(tools) == 0 {
+	if len(tools) == 0 && C.proflib_guest_is_library {
 		guest.Warn(guest.Name() + " has no tool: call tool.Register from an init function, since main never runs")
 	}
 	prepareForSinks(tools)
@@ -47,7 +48,7 @@ func proflibToolExit() {
 	exits.Wait()
 }
 
-func openRing() bool { return bool(C.proflib_tool_open_ring()) }
+func openRing() bool { return bool(C.proflib_sdk_open_ring()) }
 
 var publishing sync.Mutex
 
@@ -59,7 +60,7 @@ func publishWanted() {
 		wanted := slices.ContainsFunc(library.tools, func(t *instance) bool { return t.dispatcher.Wants(event) })
 		if wanted != published[event] {
 			published[event] = wanted
-			C.proflib_tool_want(C.int(event), C.bool(wanted))
+			C.proflib_sdk_want(C.int(event), C.bool(wanted))
 		}
 	}
 }
@@ -93,7 +94,7 @@ func (r registry) ToggleEvent(t accprof.EventType, on bool) {
 }
 
 func (registry) ToggleAll(on bool) {
-	inCallback := bool(C.proflib_tool_in_callback())
+	inCallback := bool(C.proflib_sdk_in_callback())
 	if inCallback {
 		onThisThread(func(t *thread) { t.allOff = !on })
 	}
@@ -103,7 +104,7 @@ func (registry) ToggleAll(on bool) {
 		return
 	}
 	allToggle.unsent.Add(1)
-	if inCallback && C.proflib_tool_vendor() == C.PROFLIB_LIBGOMP {
+	if inCallback && C.proflib_sdk_vendor() == C.PROFLIB_LIBGOMP {
 		go allToggle.send() // libgomp holds its lock until the callback has returned
 	} else {
 		allToggle.send()
@@ -116,17 +117,17 @@ func (registry) ToggleThread(on bool) {
 		t.staysOff = !on && !hostHasToggles()
 	})
 	if hostHasToggles() {
-		C.proflib_tool_toggle(C.acc_toggle_per_thread, C.bool(on))
+		C.proflib_sdk_toggle(C.acc_toggle_per_thread, C.bool(on))
 	}
 }
 
 func (registry) Lookup(name string) uintptr {
 	text := C.CString(name)
 	defer C.free(unsafe.Pointer(text))
-	return uintptr(C.proflib_tool_lookup(text))
+	return uintptr(C.proflib_sdk_lookup(text))
 }
 
-func hostHasToggles() bool { return C.proflib_tool_vendor() != C.PROFLIB_CLACC }
+func hostHasToggles() bool { return C.proflib_sdk_vendor() != C.PROFLIB_CLACC }
 
 // allToggle is the last ToggleAll. Once the host has it the host alone decides, for another tool may undo it.
 var allToggle hostToggle
@@ -141,10 +142,10 @@ func (h *hostToggle) mutes() bool { return h.unsent.Load() > 0 && h.off.Load() }
 
 func (h *hostToggle) send() {
 	// Only libgomp's sends can overtake each other. Elsewhere the lock could be waited for inside a callback.
-	if C.proflib_tool_vendor() == C.PROFLIB_LIBGOMP {
+	if C.proflib_sdk_vendor() == C.PROFLIB_LIBGOMP {
 		h.sending.Lock()
 		defer h.sending.Unlock()
 	}
-	C.proflib_tool_toggle(C.acc_toggle, C.bool(!h.off.Load()))
+	C.proflib_sdk_toggle(C.acc_toggle, C.bool(!h.off.Load()))
 	h.unsent.Add(-1)
 }

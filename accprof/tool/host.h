@@ -9,9 +9,9 @@
 enum { PROFLIB_MAX_OPEN_PAIRS = 32 };
 
 /* One host thread. It is handed on to a new thread when its own ends. */
-struct proflib_tool_thread {
+struct proflib_sdk_thread {
   void *go_state; /* pinned */
-  struct proflib_tool_thread *next_free;
+  struct proflib_sdk_thread *next_free;
   int callbacks_running, open_count;
   struct {
     uint8_t type;
@@ -19,25 +19,25 @@ struct proflib_tool_thread {
   } open[PROFLIB_MAX_OPEN_PAIRS];
 };
 
-struct proflib_tool_delivery {
+struct proflib_sdk_delivery {
   struct proflib_event event;
-  struct proflib_tool_thread *thread;
+  struct proflib_sdk_thread *thread;
   int depth; /* how many callbacks this event has arisen inside */
   int pair; /* the same for a start and its end; -1 for any other event, and for an end whose start Go missed */
   size_t file_length, function_length, name_length;
 };
 
 /* The calling thread, or NULL for want of memory. */
-struct proflib_tool_thread *proflib_tool_this_thread(void);
-bool proflib_tool_in_callback(void);
+struct proflib_sdk_thread *proflib_sdk_this_thread(void);
+bool proflib_sdk_in_callback(void);
 
 /* Sets whether events of a type are passed to Go. */
-void proflib_tool_want(int type, bool wanted);
+void proflib_sdk_want(int type, bool wanted);
 
-enum proflib_vendor proflib_tool_vendor(void);
-void proflib_tool_toggle(acc_register_t scope, bool on);
-uintptr_t proflib_tool_lookup(const char *name);
-bool proflib_tool_open_ring(void);
+enum proflib_vendor proflib_sdk_vendor(void);
+void proflib_sdk_toggle(acc_register_t scope, bool on);
+uintptr_t proflib_sdk_lookup(const char *name);
+bool proflib_sdk_open_ring(void);
 
 #pragma GCC visibility pop
 #endif

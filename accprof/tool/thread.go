@@ -37,14 +37,14 @@ type frame struct {
 	name        string // the last variable, kernel or message
 }
 
-func threadOf(host *C.struct_proflib_tool_thread) *thread {
+func threadOf(host *C.struct_proflib_sdk_thread) *thread {
 	if host.go_state == nil {
 		adopt(host)
 	}
 	return (*thread)(host.go_state)
 }
 
-func adopt(host *C.struct_proflib_tool_thread) {
+func adopt(host *C.struct_proflib_sdk_thread) {
 	t := &thread{texts: map[string]string{}}
 	t.tools = make([]threadTool, len(library.tools))
 	for i, tool := range library.tools {
@@ -63,7 +63,7 @@ var threads []*thread
 func onThisThread(toggle func(*thread)) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if host := C.proflib_tool_this_thread(); host != nil {
+	if host := C.proflib_sdk_this_thread(); host != nil {
 		t := threadOf(host)
 		toggle(t)
 		t.applyToggles()
@@ -77,7 +77,7 @@ func (t *thread) applyToggles() {
 }
 
 //export proflibToolEvent
-func proflibToolEvent(delivery *C.struct_proflib_tool_delivery) {
+func proflibToolEvent(delivery *C.struct_proflib_sdk_delivery) {
 	if allToggle.mutes() {
 		return
 	}
@@ -132,7 +132,7 @@ func (t *threadTool) fire(e *accprof.Event) {
 	returned = true
 }
 
-func (t *thread) decode(delivery *C.struct_proflib_tool_delivery, into *frame) {
+func (t *thread) decode(delivery *C.struct_proflib_sdk_delivery, into *frame) {
 	from, e := &delivery.event, &into.event
 	e.Type = accprof.EventType(from._type)
 	e.Construct = accprof.Construct(from.construct)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "guest.h"
@@ -57,6 +58,15 @@ static void fill_below(int floor) {
   if (next >= 0) close(next);
 }
 
+static void close_fillers(void) {
+#ifdef SYS_close_range /* only for speed; it came with Linux 5.9 */
+  int run = filler_count - 1;
+  while (run > 0 && fillers[run - 1] == fillers[run] - 1) run--;
+  if (run >= 0 && syscall(SYS_close_range, fillers[run], fillers[filler_count - 1], 0) == 0) filler_count = run;
+#endif
+  while (filler_count > 0) close(fillers[--filler_count]);
+}
+
 void proflib_guest_reserve_descriptors(void) {
   if (!proflib_guest_is_library) return;
   pthread_mutex_lock(&lock);
@@ -69,7 +79,7 @@ void proflib_guest_reserve_descriptors(void) {
 void proflib_guest_release_descriptors(void) {
   pthread_mutex_lock(&lock);
   if (reservations > 0 && --reservations == 0) {
-    while (filler_count > 0) close(fillers[--filler_count]);
+    close_fillers();
     lower_limit();
   }
   pthread_mutex_unlock(&lock);

@@ -17,6 +17,9 @@ enum proflib_guest_state {
 /* Calling Go in any state but READY ends the process with a message and status 1, where it would have hung. */
 extern enum proflib_guest_state proflib_guest_state;
 
+/* False in a Go executable, where Go is no guest. */
+extern bool proflib_guest_is_library;
+
 /* Why Go cannot be called, and the way round it. */
 const char *proflib_guest_obstacle(void);
 

@@ -2,8 +2,6 @@
 #ifndef PROFLIB_GUEST_INNER_H
 #define PROFLIB_GUEST_INNER_H
 
-#include <stdbool.h>
-
 #define PROFLIB_THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
 
 #pragma GCC visibility push(hidden)
@@ -26,9 +24,6 @@ void proflib_guest_save_file_limit(void);
 void proflib_guest_restore_file_limit(void);
 /* Duplicates a descriptor beyond the program's range, or returns -1. */
 int proflib_guest_copy_descriptor(int descriptor);
-
-/* guest.c */
-extern bool proflib_guest_is_library;
 
 #pragma GCC visibility pop
 #endif

@@ -18,7 +18,7 @@ func TestName(t *testing.T) {
 }
 
 func TestBundledModulesMakeTheModuleCacheNeedless(t *testing.T) {
-	sdk := filepath.Join(t.TempDir(), "my sdk")
+	sdk := filepath.Join(t.TempDir(), `my "sdk"`)
 	modules := testenv.MustRun(t, nil, "go", "-C", testenv.Path("."), "list", "-deps", "-f",
 		"{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}", "./accprof/accproftest")
 	for line := range strings.Lines(modules.Stdout) {

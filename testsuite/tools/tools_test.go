@@ -116,3 +116,37 @@ func TestSinkBesideTheRecorderInEitherOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestLinkedIntoAGoProgram(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "linked")
+	testenv.MustRun(t, nil, "go", "build", "-C", testenv.Path("."), "-trimpath", "-o", program, "./testsuite/tools/testdata/linked")
+	const want = "2000 launches, 2000 calls in main.go\nclosed\n"
+	if result := testenv.MustRun(t, []string{"ACC_DEVICE_TYPE=emulated"}, program); result.Stdout != want || result.Stderr != "" {
+		t.Errorf("got %+v", result)
+	}
+
+	beside := testenv.MustRun(t, []string{"ACC_DEVICE_TYPE=emulated", "ACC_PROFLIB=" + probe(t), "PROBE=count spans churn"}, program)
+	expectSaid(t, beside, "count 2000", "spans 2000", "churned")
+	if beside.Stdout != want {
+		t.Errorf("beside a library: got %+v", beside)
+	}
+}
+
+func TestOnThePreloadedRuntime(t *testing.T) {
+	runtime, program := testenv.Built(t, "build/lib/libproflib_runtime.so"), storm(t)
+	for name, env := range map[string][]string{
+		"listed":    {"LD_PRELOAD=" + runtime, "ACC_PROFLIB=" + probe(t)},
+		"preloaded": {"LD_PRELOAD=" + runtime + " " + probe(t)},
+		"both":      {"LD_PRELOAD=" + probe(t) + " " + runtime, "ACC_PROFLIB=" + probe(t)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := testenv.MustRun(t, append(env, "ACC_DEVICE_TYPE=emulated", "PROBE=unregister count spans"), program, "3")
+			expectSaid(t, result, "unregister 2", "late end", "late end", "count 3", "spans 3")
+		})
+	}
+	toggling := []string{"LD_PRELOAD=" + runtime, "ACC_PROFLIB=" + probe(t)}
+	program = testenv.Compile(t, "testdata/until_off.c")
+	for _, toggler := range []string{"all-off", "thread-off"} {
+		expectSaid(t, testenv.MustRun(t, append(toggling, "PROBE="+toggler+" count"), program), toggler+" 3", "count 1")
+	}
+}
