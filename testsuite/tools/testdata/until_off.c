@@ -1,5 +1,4 @@
-// A C tool, linked in, beside the Go one: runs constructs until its callback stops, then turns events on again.
-#include <stdio.h>
+// A C tool, linked in, beside the Go one: runs constructs until its callback stops, turns events on, and does so again.
 #include <unistd.h>
 
 #include "acc_callback.h"
@@ -17,9 +16,8 @@ static int fires(void) {
 int main(void) {
   acc_prof_register(acc_ev_compute_construct_start, count, acc_reg);
   while (fires()) usleep(1000);
-  puts("off");
   acc_prof_register(acc_ev_none, NULL, acc_toggle);
   acc_prof_register(acc_ev_none, NULL, acc_toggle_per_thread);
-  fires();
+  while (fires()) usleep(1000);
   return 0;
 }
