@@ -10,6 +10,7 @@ package gomp
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	goruntime "runtime"
 	"runtime/debug"
@@ -78,8 +79,9 @@ func proflibGomp(c *C.struct_proflib_call) {
 }
 
 func describePanic(cause any, site runtime.Site) string {
-	where := "unknown place"
-	if source := (locator{}).Source(site); source.File != "" {
+	source := locator{}.Source(site)
+	where := cmp.Or(source.Function, "an unknown line")
+	if source.File != "" {
 		where = fmt.Sprintf("%s:%d", source.File, source.Line)
 	}
 	if fault, ok := cause.(interface{ Addr() uintptr }); ok {

@@ -1,4 +1,5 @@
-/* What Go needs of the dynamic loader, and its calls through the front's function pointers. */
+/* What Go needs of the dynamic loader, and its calls through the front's function pointers. native.c also
+ * prepares the process before Go starts. */
 #ifndef PROFLIB_GOMP_NATIVE_H
 #define PROFLIB_GOMP_NATIVE_H
 

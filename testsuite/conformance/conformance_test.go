@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"debug/elf"
 	"flag"
 	"fmt"
 	"os"
@@ -48,14 +49,30 @@ func TestConformance(t *testing.T) {
 			var got []row
 			for _, check := range descriptions {
 				r := row{check, libgomp[check], host[check], emulated[check]}
+				if strings.Contains(check, "`declare create`") && !listsDeclaredVariables(t, binary) {
+					defer testenv.Lacks(t, "a GCC configured for offloading, for: "+check)
+					continue
+				}
 				if !knownLimits[check] && (r.Emulated != "yes" || r.Host != "yes" && r.Host != "n/a") {
 					t.Errorf("%+v\non host:\n%s\non emulated:\n%s", r, hostLog, emulatedLog)
 				}
 				got = append(got, r)
 			}
-			checkPage(t, program.heading, got, major == tabledGCC)
+			if len(got) == len(descriptions) {
+				checkPage(t, program.heading, got, major == tabledGCC)
+			}
 		})
 	}
+}
+
+func listsDeclaredVariables(t *testing.T, binary string) bool {
+	t.Helper()
+	file, err := elf.Open(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	return file.Section(".gnu.offload_vars") != nil
 }
 
 func run(t *testing.T, binary string, env ...string) (descriptions []string, results map[string]string, log string) {

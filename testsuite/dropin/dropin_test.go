@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/proflib/proflib/internal/testenv"
@@ -119,6 +120,12 @@ func TestProcessLife(t *testing.T) {
 		expect(t, testenv.Run(t, []string{"ACC_DEVICE_TYPE=emulated"}, "sh", "-c", script, "sh", filepath.Dir(front(t)), program), 0, "", "errno kept")
 	})
 	for _, device := range []string{"host", "emulated"} {
+		t.Run("a fault inside a kernel on "+device, func(t *testing.T) {
+			got := testenv.Run(t, emulated(t, "ACC_DEVICE_TYPE="+device), program, "fault_in_kernel")
+			if got.Signal != syscall.SIGSEGV || got.Stderr != "" {
+				t.Errorf("got signal %d and\n%s", got.Signal, got.Stderr)
+			}
+		})
 		t.Run("exit inside a kernel on "+device, func(t *testing.T) {
 			expect(t, testenv.Run(t, emulated(t, tool, "ACC_DEVICE_TYPE="+device), program, "exit_in_kernel"), 7, "",
 				"tool entered", "tool saw 1 constructs", "tool exits")

@@ -87,6 +87,14 @@ static void bad_pointer(void) {
 #pragma acc enter data copyin(bytes[0:100000]) /* bad pointer */
 }
 
+static void fault_in_kernel(void) {
+  int *volatile null = NULL;
+  int *nowhere = null;
+#pragma acc parallel async(1) deviceptr(nowhere)
+  *nowhere = 1;
+#pragma acc wait
+}
+
 #ifndef HAS_IMAGE
 static void exit_in_kernel(void) {
 #pragma acc serial async(1) copyin(field)
@@ -111,6 +119,7 @@ int main(int argc, char **argv) {
   SCENARIO(clash);
   SCENARIO(too_much);
   SCENARIO(bad_pointer);
+  SCENARIO(fault_in_kernel);
 #ifndef HAS_IMAGE
   SCENARIO(exit_in_kernel);
 #endif
