@@ -29,6 +29,8 @@ type device struct {
 	driver Device
 	api    accprof.API
 	shared bool
+	// lost says that the program has been told of a fault, which a GPU repeats at every later call.
+	lost atomic.Bool
 	table
 	queues
 	images
@@ -286,7 +288,7 @@ func (t *Thread) retire(directive Directive, d *device, wait bool) error {
 	o.id, o.api = d.id, d.api
 	defer o.endPair(o.startPair(accprof.DeviceShutdownStart, true))
 	defer t.runtime.FlushWork()
-	if !wait {
+	if !wait || d.lost.Load() {
 		return nil
 	}
 	open, err := o.useIfOpen(d)

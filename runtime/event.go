@@ -96,6 +96,9 @@ func (o *operation) report(err error) error {
 		return nil
 	}
 	failure := classify(err, accprof.ErrorOther)
+	if failure.Code == accprof.ErrorExecution && failure.RuntimeInfo != 0 && o.device != nil {
+		o.device.lost.Store(true)
+	}
 	if o.site != 0 {
 		failure.Where = describe(o.thread.source(o.site))
 	}
