@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/cuda"
 	"github.com/proflib/proflib/runtime"
 )
 
@@ -85,13 +86,15 @@ func (s *session) Launch(l *runtime.Launch) error {
 			p.held = append(p.held, l.Arguments...)
 		}
 	}
-	return s.explain(s.timer.measure(l.Op, q, accprof.WorkKernel, 0, func() error {
-		err := s.context.Launch(p.function.handle, int(p.dims.Gangs), int(p.dims.VectorLength), int(p.dims.Workers), q.stream(), p.address)
-		if err == nil {
-			q.launched(p.function, l.Site)
-		}
-		return err
-	}))
+	w := s.timer.start(l.Op, q, accprof.WorkKernel, 0)
+	err := w.lap(func(stream cuda.Stream) error {
+		return s.context.Launch(p.function.handle, int(p.dims.Gangs), int(p.dims.VectorLength), int(p.dims.Workers), stream, p.address)
+	})
+	if err == nil {
+		q.launched(p.function, l.Site)
+	}
+	w.stop(err)
+	return s.explain(err)
 }
 
 func (s *session) Release(l *runtime.Launch) {

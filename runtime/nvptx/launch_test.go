@@ -79,7 +79,6 @@ func TestRepeatedLaunchIsOneCallAndOneWait(t *testing.T) {
 	th := newRig(t).open(large)
 	address := th.holding(0)
 	th.add(nil, address, 1, 1)
-	th.want(address, 1)
 	th.calls("")
 	th.add(nil, address, 1, 1)
 	th.must(th.Wait(nil))

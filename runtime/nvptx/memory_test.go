@@ -107,7 +107,7 @@ func TestCopiesOfEverySize(t *testing.T) {
 	th := newRig(t).open(large)
 	random := rand.NewChaCha8([32]byte{})
 	for _, q := range []runtime.Queue{nil, th.queue(1)} {
-		for _, size := range []int{1, minStaged - 1, minStaged, minChunk + 1, stagingSlots*minChunk + 3, 9*maxChunk + 12345} {
+		for _, size := range []int{1, minStaged - 1, minStaged, minChunk + 1, stagingSlots*minChunk + 3, minUncached + 12345} {
 			want := make([]byte, size+1)
 			_, _ = random.Read(want[:size])
 			host, there, copied := bytes.Clone(want), th.alloc(size), th.alloc(size)
@@ -125,8 +125,11 @@ func TestCopiesOfEverySize(t *testing.T) {
 func TestPinnedMemoryIsLazyAndBounded(t *testing.T) {
 	th := newRig(t).open(large)
 	address := th.holding(1)
-	th.wantCalls("cuMemHostAlloc")
 	th.want(address, 1)
+	th.wantCalls("cuMemHostAlloc")
+	for range 2 * bounceAfter {
+		th.want(address, 1)
+	}
 	th.wantCalls("cuMemHostAlloc", "cuMemHostAlloc 131072")
 	for range 3 {
 		th.holding(make([]byte, 20*mebibyte)...)

@@ -89,6 +89,19 @@ func TestWorkIsTimedOnceAndWithNoWait(t *testing.T) {
 	}
 }
 
+func TestAStagedCopyIsOneWorkTimedByChunk(t *testing.T) {
+	const chunks = 3
+	r := newRig(t)
+	th := r.open(large)
+	r.must(th.Upload(runtime.Op{Number: 1}, th.alloc(chunks*minChunk), make([]byte, chunks*minChunk)))
+	r.must(th.Wait(nil))
+	r.calls("")
+	th.device.Flush()
+	if laps := len(r.calls("cuEventElapsedTime")); laps != chunks || len(r.work) != 1 || r.work[0].End <= r.work[0].Start {
+		t.Errorf("%d laps gave %+v", laps, r.work)
+	}
+}
+
 func TestTimingIsBoundedWhenTheProgramNeverWaits(t *testing.T) {
 	const launches = 2000
 	r := newRig(t)

@@ -2,6 +2,7 @@ package nvptx
 
 import (
 	"github.com/proflib/proflib/accprof"
+	"github.com/proflib/proflib/internal/cuda"
 	"github.com/proflib/proflib/runtime"
 )
 
@@ -27,12 +28,14 @@ func (s *session) Free(q runtime.Queue, address, bytes uintptr) error {
 }
 
 func (s *session) Upload(op runtime.Op, to uintptr, from []byte) error {
-	return s.transfer(op, accprof.WorkUpload, len(from), func(q *queue) error { return s.staging.upload(to, from, q.stream()) })
+	w := s.timer.start(op, s.queues.of(op.Queue), accprof.WorkUpload, len(from))
+	return s.endCopy(&w, s.staging.upload(to, from, &w))
 }
 
 func (s *session) Download(op runtime.Op, to []byte, from uintptr) error {
 	before := s.queues.now()
-	err := s.transfer(op, accprof.WorkDownload, len(to), func(q *queue) error { return s.staging.download(to, from, q.stream()) })
+	w := s.timer.start(op, s.queues.of(op.Queue), accprof.WorkDownload, len(to))
+	err := s.endCopy(&w, s.staging.download(to, from, &w))
 	if err == nil && op.Queue == nil && len(to) > 0 && s.queues.now() == before+1 {
 		s.drained = before + 1
 		s.queues.synchronous.reached(s.drained)
@@ -41,13 +44,13 @@ func (s *session) Download(op runtime.Op, to []byte, from uintptr) error {
 }
 
 func (s *session) Copy(op runtime.Op, to, from, bytes uintptr) error {
-	return s.transfer(op, accprof.WorkDeviceCopy, int(bytes), func(q *queue) error { return s.context.Copy(to, from, uint64(bytes), q.stream()) })
+	w := s.timer.start(op, s.queues.of(op.Queue), accprof.WorkDeviceCopy, int(bytes))
+	return s.endCopy(&w, w.lap(func(stream cuda.Stream) error { return s.context.Copy(to, from, uint64(bytes), stream) }))
 }
 
-func (s *session) transfer(op runtime.Op, kind accprof.WorkKind, bytes int, enqueue func(*queue) error) error {
-	q := s.queues.of(op.Queue)
-	err := s.timer.measure(op, q, kind, bytes, func() error { return enqueue(q) })
-	q.queued()
+func (s *session) endCopy(w *stopwatch, err error) error {
+	w.queue.queued()
+	w.stop(err)
 	return s.explain(err)
 }
 

@@ -1,28 +1,22 @@
 package nvptx
 
 import (
-	"os"
-	"strconv"
 	"sync"
 
 	"github.com/proflib/proflib/internal/cuda"
 )
 
-func tune(name string, value int) int {
-	if v, err := strconv.Atoi(os.Getenv("NV_" + name)); err == nil {
-		return v
-	}
-	return value
-}
-
-const stagingSlots = 4
-const bounceSize = 128 << 10
-
-var (
+const (
+	stagingSlots = 4
 	// minStaged is the size below which the driver's own staging is as fast.
-	minStaged = tune("MIN", 256) << 10
-	minChunk  = tune("MINCHUNK", 512) << 10
-	maxChunk  = tune("MAXCHUNK", 4096) << 10
+	minStaged = 256 << 10
+	minChunk  = 512 << 10
+	maxChunk  = 4 << 20
+	// minUncached is the size from which a download would not stay in the cache anyway.
+	minUncached = 64 << 20
+	bounceSize  = 128 << 10
+	// bounceAfter small downloads have lost as much time as locking the buffer takes.
+	bounceAfter = 500
 )
 
 // staging moves large copies of pageable memory through page-locked slots. The driver does the same with one
@@ -32,12 +26,15 @@ type staging struct {
 	context *cuda.Context
 	helpers int // with none, the driver's own copy is as fast
 
-	mu             sync.Mutex // held for a whole copy
-	pinned, bounce []byte     // each made at its first use
-	refused        bool       // the system would not lock the memory
-	slots          [stagingSlots]slot
-	next           int
-	crew           *crew
+	mu      sync.Mutex // held for a whole copy
+	pinned  []byte     // made at first use
+	refused bool       // the system would not lock the memory
+	slots   [stagingSlots]slot
+	next    int
+	crew    *crew
+
+	bounce         []byte
+	smallDownloads int
 }
 
 type slot struct {
@@ -86,23 +83,19 @@ func (s *staging) take() (*slot, error) {
 	return slot, s.context.WaitEvent(slot.copied)
 }
 
-func (s *staging) upload(to uintptr, from []byte, stream cuda.Stream) error {
+func (s *staging) upload(to uintptr, from []byte, w *stopwatch) error {
 	if !s.acquire(from) {
-		return s.context.Upload(to, from, stream)
+		return w.lap(func(stream cuda.Stream) error { return s.context.Upload(to, from, stream) })
 	}
 	defer s.mu.Unlock()
-	move := mover(len(from), ntUp)
 	for size := chunkSize(len(from)); len(from) > 0; {
 		slot, err := s.take()
 		if err != nil {
 			return err
 		}
 		chunk := slot.bytes[:min(size, len(from))]
-		s.crew.copy(chunk, from, move)
-		if err := s.context.Upload(to, chunk, stream); err != nil {
-			return err
-		}
-		if err := s.context.Record(slot.copied, stream); err != nil {
+		s.crew.copy(chunk, from, copyPastCache)
+		if err := s.enqueue(slot, w, func(stream cuda.Stream) error { return s.context.Upload(to, chunk, stream) }); err != nil {
 			return err
 		}
 		to, from = to+uintptr(len(chunk)), from[len(chunk):]
@@ -110,22 +103,30 @@ func (s *staging) upload(to uintptr, from []byte, stream cuda.Stream) error {
 	return nil
 }
 
+func (s *staging) enqueue(slot *slot, w *stopwatch, deviceCopy func(cuda.Stream) error) error {
+	if err := w.lap(deviceCopy); err != nil {
+		return err
+	}
+	return s.context.Record(slot.copied, w.stream)
+}
+
 // download returns with pageable memory filled, on any stream, as under libgomp: the program's next directive
 // may upload it again.
-func (s *staging) download(to []byte, from uintptr, stream cuda.Stream) error {
+func (s *staging) download(to []byte, from uintptr, w *stopwatch) error {
 	if !s.acquire(to) {
-		if stream == cuda.DefaultStream {
-			return s.downloadNow(to, from)
-		}
-		return s.context.Download(to, from, stream)
+		return w.lap(func(stream cuda.Stream) error { return s.downloadWhole(to, from, stream) })
 	}
 	defer s.mu.Unlock()
+	move := copyCached
+	if len(to) >= minUncached {
+		move = copyPastCache
+	}
 	size, first := chunkSize(len(to)), s.next
 	chunks := (len(to) + size - 1) / size
 	part := func(chunk int) []byte { return to[chunk*size : min((chunk+1)*size, len(to))] }
 	for asked, emptied := 0, 0; emptied < chunks; emptied++ {
 		for ; asked < min(chunks, emptied+stagingSlots); asked++ {
-			if err := s.fetch(len(part(asked)), from+uintptr(asked*size), stream); err != nil {
+			if err := s.fetch(len(part(asked)), from+uintptr(asked*size), w); err != nil {
 				return err
 			}
 		}
@@ -133,20 +134,31 @@ func (s *staging) download(to []byte, from uintptr, stream cuda.Stream) error {
 		if err := s.context.WaitEvent(slot.copied); err != nil {
 			return err
 		}
-		s.crew.copy(part(emptied), slot.bytes, mover(len(to), ntDown))
+		s.crew.copy(part(emptied), slot.bytes, move)
 	}
 	return nil
 }
 
-// downloadNow takes small copies through page-locked memory, which saves the driver a microsecond or two.
-func (s *staging) downloadNow(to []byte, from uintptr) error {
+// fetch queues a download into the next slot.
+func (s *staging) fetch(bytes int, from uintptr, w *stopwatch) error {
+	slot, err := s.take()
+	if err != nil {
+		return err
+	}
+	return s.enqueue(slot, w, func(stream cuda.Stream) error { return s.context.Download(slot.bytes[:bytes], from, stream) })
+}
+
+// downloadWhole takes small synchronous copies through page-locked memory, which saves the driver a microsecond or two.
+func (s *staging) downloadWhole(to []byte, from uintptr, stream cuda.Stream) error {
+	if stream != cuda.DefaultStream {
+		return s.context.Download(to, from, stream)
+	}
 	if len(to) > bounceSize || !s.mu.TryLock() {
 		return s.context.DownloadNow(to, from)
 	}
 	defer s.mu.Unlock()
-	if s.bounce == nil && !s.refused {
-		s.bounce, _ = s.context.AllocPinned(bounceSize)
-		s.refused = s.bounce == nil
+	if s.smallDownloads++; s.smallDownloads == bounceAfter {
+		s.bounce, _ = s.context.AllocPinned(bounceSize) // copies work without it
 	}
 	if s.bounce == nil {
 		return s.context.DownloadNow(to, from)
@@ -156,18 +168,6 @@ func (s *staging) downloadNow(to []byte, from uintptr) error {
 	}
 	copy(to, s.bounce)
 	return nil
-}
-
-// fetch queues a download into the next slot.
-func (s *staging) fetch(bytes int, from uintptr, stream cuda.Stream) error {
-	slot, err := s.take()
-	if err != nil {
-		return err
-	}
-	if err := s.context.Download(slot.bytes[:bytes], from, stream); err != nil {
-		return err
-	}
-	return s.context.Record(slot.copied, stream)
 }
 
 func (s *staging) close() (err error) {

@@ -7,7 +7,7 @@ func copyPastCache(to, from []byte) int {
 	head := copy(to[:min(len(to), int(-uintptr(unsafe.Pointer(unsafe.SliceData(to)))%cacheLine))], from)
 	lines := (len(to) - head) / cacheLine
 	if lines > 0 {
-		variant(&to[head], &from[head:len(to)][0], lines)
+		streamLines(&to[head], &from[head:len(to)][0], lines)
 	}
 	done := head + lines*cacheLine
 	return done + copy(to[done:], from[done:])
@@ -15,11 +15,3 @@ func copyPastCache(to, from []byte) int {
 
 //go:noescape
 func streamLines(to, from *byte, lines int)
-
-//go:noescape
-func streamLinesA(to, from *byte, lines int)
-
-//go:noescape
-func streamLinesB(to, from *byte, lines int)
-
-var variant = []func(to, from *byte, lines int){streamLines, streamLinesA, streamLinesB}[tune("PF", 1)]

@@ -7,52 +7,7 @@ TEXT ·streamLines(SB), NOSPLIT, $0-24
 	MOVQ lines+16(FP), CX
 
 line:
-	MOVOU  (SI), X0
-	MOVOU  16(SI), X1
-	MOVOU  32(SI), X2
-	MOVOU  48(SI), X3
-	MOVNTO X0, (DI)
-	MOVNTO X1, 16(DI)
-	MOVNTO X2, 32(DI)
-	MOVNTO X3, 48(DI)
-	ADDQ   $64, SI
-	ADDQ   $64, DI
-	DECQ   CX
-	JNZ    line
-	SFENCE
-	RET
-
-// func streamLinesA(to, from *byte, lines int)
-TEXT ·streamLinesA(SB), NOSPLIT, $0-24
-	MOVQ to+0(FP), DI
-	MOVQ from+8(FP), SI
-	MOVQ lines+16(FP), CX
-
-line:
-	PREFETCHT1 4096(SI)
-	MOVOU  (SI), X0
-	MOVOU  16(SI), X1
-	MOVOU  32(SI), X2
-	MOVOU  48(SI), X3
-	MOVNTO X0, (DI)
-	MOVNTO X1, 16(DI)
-	MOVNTO X2, 32(DI)
-	MOVNTO X3, 48(DI)
-	ADDQ   $64, SI
-	ADDQ   $64, DI
-	DECQ   CX
-	JNZ    line
-	SFENCE
-	RET
-
-// func streamLinesB(to, from *byte, lines int)
-TEXT ·streamLinesB(SB), NOSPLIT, $0-24
-	MOVQ to+0(FP), DI
-	MOVQ from+8(FP), SI
-	MOVQ lines+16(FP), CX
-
-line:
-	PREFETCHNTA 1024(SI)
+	PREFETCHT1 4096(SI) // the processor's own prefetching stops at the end of a page
 	MOVOU  (SI), X0
 	MOVOU  16(SI), X1
 	MOVOU  32(SI), X2

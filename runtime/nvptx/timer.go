@@ -28,48 +28,79 @@ type timer struct {
 
 	mu       sync.Mutex
 	pending  []measurement
-	started  int
+	unread   int // laps since the last collection
 	spare    []cuda.Event
 	anchor   cuda.Event
 	anchorAt int64
 }
 
+// A measurement is one operation. A staged copy has a lap for each chunk, so that the host's copying between
+// them is not taken for the device's.
 type measurement struct {
-	work       accprof.Work
-	queuedAt   int64
-	start, end cuda.Event // 0 if the driver refused
+	work     accprof.Work
+	queuedAt int64
+	laps     []lap
 }
 
-// measure runs enqueue, which puts op on q, and times the work if op asks for that.
-func (t *timer) measure(op runtime.Op, q *queue, kind accprof.WorkKind, bytes int, enqueue func() error) error {
-	if op.Number == 0 {
-		return enqueue()
-	}
-	m := measurement{work: accprof.Work{Operation: op.Number, Kind: kind, Source: accprof.TimeCUDAEvents, Stream: q.id, Bytes: uint64(bytes)}}
-	q.timing.Lock()
-	m.queuedAt = runtime.Now()
-	m.start = t.record(q)
-	err := enqueue()
-	m.end = t.record(q)
+// A lap's events are 0 if the driver refused them.
+type lap struct{ start, end cuda.Event }
 
-	t.mu.Lock()
-	q.timing.Unlock()
-	if err == nil {
-		t.pending = append(t.pending, m)
-	} else {
-		t.recycle(m.start, m.end)
+// stopwatch is an operation that is being queued.
+type stopwatch struct {
+	timer  *timer // nil if the operation is not timed
+	queue  *queue
+	stream cuda.Stream
+	measurement
+}
+
+// start must be followed by stop.
+func (t *timer) start(op runtime.Op, q *queue, kind accprof.WorkKind, bytes int) stopwatch {
+	w := stopwatch{queue: q, stream: q.stream()}
+	if op.Number != 0 {
+		q.timing.Lock()
+		w.timer = t
+		w.work = accprof.Work{Operation: op.Number, Kind: kind, Source: accprof.TimeCUDAEvents, Stream: q.id, Bytes: uint64(bytes)}
 	}
-	t.started++
-	due := t.started%collectEvery == 0
+	return w
+}
+
+// lap runs enqueue, which makes one driver call on the stream.
+func (w *stopwatch) lap(enqueue func(cuda.Stream) error) error {
+	if w.timer == nil {
+		return enqueue(w.stream)
+	}
+	if w.laps == nil {
+		w.queuedAt = runtime.Now()
+	}
+	start := w.timer.record(w.stream)
+	err := enqueue(w.stream)
+	w.laps = append(w.laps, lap{start, w.timer.record(w.stream)})
+	return err
+}
+
+// stop keeps the measurement for a later report, unless the operation failed.
+func (w *stopwatch) stop(failure error) {
+	t := w.timer
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	w.queue.timing.Unlock()
+	if failure == nil {
+		t.pending = append(t.pending, w.measurement)
+	} else {
+		t.recycle(w.laps...)
+	}
+	t.unread += len(w.laps)
+	due := t.unread >= collectEvery
 	t.mu.Unlock()
 	if due {
 		t.collect()
 	}
-	return err
 }
 
 // record returns 0 if it fails: the program's work goes on untimed.
-func (t *timer) record(q *queue) cuda.Event {
+func (t *timer) record(stream cuda.Stream) cuda.Event {
 	var event cuda.Event
 	t.mu.Lock()
 	if last := len(t.spare) - 1; last >= 0 {
@@ -79,17 +110,19 @@ func (t *timer) record(q *queue) cuda.Event {
 	if event == 0 {
 		event, _ = t.context.NewEvent(cuda.Stopwatch)
 	}
-	if event != 0 && t.context.Record(event, q.stream()) != nil {
+	if event != 0 && t.context.Record(event, stream) != nil {
 		_ = t.context.DestroyEvent(event)
 		return 0
 	}
 	return event
 }
 
-func (t *timer) recycle(events ...cuda.Event) {
-	for _, event := range events {
-		if event != 0 {
-			t.spare = append(t.spare, event)
+func (t *timer) recycle(laps ...lap) {
+	for _, l := range laps {
+		for _, event := range [...]cuda.Event{l.start, l.end} {
+			if event != 0 {
+				t.spare = append(t.spare, event)
+			}
 		}
 	}
 }
@@ -99,6 +132,7 @@ func (t *timer) collect() {
 	var finished []accprof.Work
 	var behind []uint32 // streams with unfinished work
 	t.mu.Lock()
+	t.unread = 0
 	t.pending = slices.DeleteFunc(t.pending, func(m measurement) bool {
 		if slices.Contains(behind, m.work.Stream) {
 			return false
@@ -107,7 +141,7 @@ func (t *timer) collect() {
 			behind = append(behind, m.work.Stream)
 			return false
 		}
-		t.recycle(m.start, m.end)
+		t.recycle(m.laps...)
 		finished = append(finished, m.work)
 		return true
 	})
@@ -117,18 +151,24 @@ func (t *timer) collect() {
 	}
 }
 
-// read sets the work's times, or leaves them 0. It may swap m.start for the old anchor.
+// read sets the work's times, or leaves them 0. The work starts with its first lap and lasts for the sum of all.
+// Its first event may be swapped for the old anchor.
 func (t *timer) read(m *measurement) error {
-	if m.start == 0 || m.end == 0 {
-		return nil
+	var duration int64
+	for _, l := range slices.Backward(m.laps) { // the last is the one that may not be ready
+		if l.start == 0 || l.end == 0 {
+			return nil
+		}
+		elapsed, err := t.context.Elapsed(l.start, l.end)
+		if err != nil {
+			return err
+		}
+		duration += elapsed
 	}
-	duration, err := t.context.Elapsed(m.start, m.end)
-	if err != nil {
-		return err
-	}
+	first := &m.laps[0].start
 	start := m.queuedAt
 	if t.anchor != 0 {
-		offset, err := t.context.Elapsed(t.anchor, m.start)
+		offset, err := t.context.Elapsed(t.anchor, *first)
 		if err != nil {
 			return err
 		}
@@ -136,7 +176,7 @@ func (t *timer) read(m *measurement) error {
 		t.anchorAt = start - offset
 	}
 	if t.anchor == 0 || start-t.anchorAt > maxAnchorAge {
-		t.anchor, t.anchorAt, m.start = m.start, start, t.anchor
+		t.anchor, t.anchorAt, *first = *first, start, t.anchor
 	}
 	m.work.Start, m.work.End = start, start+duration
 	return nil
@@ -147,7 +187,7 @@ func (t *timer) close() {
 	t.collect()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.recycle(t.anchor)
+	t.recycle(lap{start: t.anchor})
 	for _, event := range t.spare {
 		_ = t.context.DestroyEvent(event) // fails only if the context is lost, which the caller knows
 	}
