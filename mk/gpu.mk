@@ -8,12 +8,13 @@ build/test/fakecuda/libcuda.so.1: $(wildcard internal/cuda/fake/*) internal/cuda
 .PHONY: gpu-kit gpu-test gpu-bench
 
 KIT := build/gpu
-KIT_SOURCES := $(wildcard testsuite/workloads/*.c testsuite/workloads/*.f90 testsuite/gpu/testdata/*.c examples/go/*)
+KIT_SOURCES := $(wildcard testsuite/workloads/*.c testsuite/workloads/*.f90 testsuite/gpu/testdata/*.c)
+KIT_PROGRAMS := $(basename $(notdir $(KIT_SOURCES))) $(patsubst examples/go/%/main.go,go-%,$(wildcard examples/go/*/main.go))
 KIT_PRODUCTS := bin/proflib $(patsubst %,lib/libproflib_%.so,record runtime gomp otel pprof)
 KIT_GCC_LIBRARIES := libgomp.so.1 libgomp-plugin-nvptx.so.1 libgfortran.so.5 libquadmath.so.0
 OFFLOAD := -O2 -g -fopenacc -foffload=nvptx-none -no-pie
 
-gpu-kit: $(addprefix $(KIT)/programs/,$(basename $(notdir $(KIT_SOURCES)))) $(addprefix build/,$(KIT_PRODUCTS))
+gpu-kit: $(addprefix $(KIT)/programs/,$(KIT_PROGRAMS)) $(addprefix build/,$(KIT_PRODUCTS))
 	$(GO) test -trimpath -c -o $(KIT)/gpu.test ./testsuite/gpu
 	cd build && cp --parents $(KIT_PRODUCTS) ../$(KIT)
 	install -D -t $(KIT)/gcc $(wildcard $(foreach library,$(KIT_GCC_LIBRARIES),$(shell $(CC) -print-file-name=$(library))))
@@ -37,5 +38,5 @@ $(KIT)/programs/%: testsuite/gpu/testdata/%.c $(wildcard testsuite/gpu/testdata/
 	@mkdir -p $(@D)
 	$(CC) $(OFFLOAD) -pthread -o $@ $< -ldl
 
-$(KIT)/programs/%: examples/go/%/main.go $(SOURCES)
+$(KIT)/programs/go-%: examples/go/%/main.go $(wildcard examples/go/*/*.ptx) $(SOURCES)
 	$(GO_BUILD) -o $@ ./$(<D)

@@ -65,7 +65,16 @@ func (s samples) addRows(output, suffix string, column int) {
 	}
 }
 
-// BenchmarkAgainstLibgomp prints the table of docs/nvidia.md. An iteration runs every program once on each
+// addProcess times a whole process on each runtime.
+func (s samples) addProcess(b *testing.B, row string, runtimes [][]string, order []int, command ...string) {
+	for _, column := range order {
+		began := time.Now()
+		onCores(b, 8, runtimes[column], command...)
+		s.add(row, column, float64(time.Since(began).Microseconds()))
+	}
+}
+
+// BenchmarkAgainstLibgomp prints the table of docs/nvidia.md. An iteration runs every program on each
 // runtime, so slow drifts of the machine touch all alike.
 func BenchmarkAgainstLibgomp(b *testing.B) {
 	needGPU(b)
@@ -87,18 +96,12 @@ func BenchmarkAgainstLibgomp(b *testing.B) {
 		for _, column := range order {
 			s.addRows(onCores(b, 1, runtimes[column], overheads), oneCore, column)
 		}
-		for row, command := range map[string][]string{
-			jacobiRow: {program(b, "jacobi"), "2048", "100", "0"},
-			stormRow:  {program(b, "storm"), "20000"},
-			startRow:  {program(b, "storm"), "1"},
-		} {
-			for _, column := range order {
-				began := time.Now()
-				onCores(b, 8, runtimes[column], command...)
-				s.add(row, column, float64(time.Since(began).Microseconds()))
-			}
+		s.addProcess(b, jacobiRow, runtimes, order, program(b, "jacobi"), "2048", "100", "0")
+		for range 3 { // these are short, and the driver's start is most of them and varies
+			s.addProcess(b, stormRow, runtimes, order, program(b, "storm"), "20000")
+			s.addProcess(b, startRow, runtimes, order, program(b, "storm"), "1")
+			slices.Reverse(order)
 		}
-		slices.Reverse(order)
 	}
 	version, err := os.ReadFile(filepath.Join(kit, "gcc", "version"))
 	if err != nil {

@@ -28,7 +28,7 @@ func needGPU(t testing.TB) {
 
 var haveCompiler atomic.Bool
 
-// program returns a workload, a program of testdata or a Go example, built for the GPU.
+// program returns a workload, a program of testdata or go-EXAMPLE, built for the GPU.
 func program(t testing.TB, name string) string {
 	t.Helper()
 	if kit != "" {
@@ -86,8 +86,8 @@ func wantFailure(t testing.TB, env, command []string, parts ...string) {
 	got := testenv.Run(t, env, command...)
 	t.Logf("%s: %s", strings.Join(command[1:], " "), strings.TrimSpace(got.Stderr))
 	for _, part := range parts {
-		if got.Status != 1 || !strings.Contains(got.Stderr, part) {
-			t.Errorf("%q: got status %d, want 1 and a message with %q", command, got.Status, part)
+		if got.Status != 1 || strings.Count(got.Stderr, "\n") != 1 || !strings.Contains(got.Stderr, part) {
+			t.Errorf("%q: got status %d, want 1 and one line with %q", command, got.Status, part)
 		}
 	}
 }

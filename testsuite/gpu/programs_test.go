@@ -3,6 +3,7 @@ package gpu
 import (
 	_ "embed"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,25 @@ func TestOverheadsAnswers(t *testing.T) {
 	if got := testenv.MustRun(t, ours(t), program(t, "overheads")).Stdout; !strings.HasSuffix(got, "\nok\n") {
 		t.Error(got)
 	}
+}
+
+func TestGoExamples(t *testing.T) {
+	needGPU(t)
+	for _, example := range []string{"saxpy", "stencil", "pipeline", "histogram"} {
+		t.Run(example, func(t *testing.T) {
+			t.Parallel()
+			t.Log(testenv.MustRun(t, libgomp(t), program(t, "go-"+example)).Stdout) // each checks its own answer
+		})
+	}
+}
+
+func TestHistogramWithNoGPU(t *testing.T) {
+	t.Parallel()
+	example := filepath.Join(kit, "programs", "go-histogram")
+	if kit == "" {
+		example = testenv.Built(t, "build/gpu/programs/go-histogram")
+	}
+	wantOutput(t, "histogram: 16777216 bytes are counted right\n", []string{"ACC_DEVICE_TYPE=emulated"}, example)
 }
 
 func TestOrdering(t *testing.T) {
@@ -83,6 +103,7 @@ func TestFaults(t *testing.T) {
 		"wild":    {"kernel store$_omp_fn$0 at ", faultLine("wild") + " failed", "CUDA_ERROR_ILLEGAL_ADDRESS"},
 		"abort":   {"kernel stop$_omp_fn$0 at ", faultLine("abort") + " failed"},
 		"queue":   {"one of the kernels", faultLine("innocent") + " on queue 3", faultLine("wild") + " on queue 3"},
+		"overrun": {faultLine("overrun"), "cannot access memory"},
 		"workers": {faultLine("workers"), "2048 threads", "lower num_workers to 32"},
 	} {
 		t.Run(fault, func(t *testing.T) {

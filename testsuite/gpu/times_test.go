@@ -9,8 +9,8 @@ import (
 )
 
 type sums struct {
-	source                   string
-	launches, uploads, nanos int64
+	source                                    string
+	launches, uploads, kernelNanos, copyNanos int64
 }
 
 // profile records a program on proflib's runtime and sums its report.
@@ -35,7 +35,12 @@ func profile(t *testing.T, env []string, command ...string) (sum sums) {
 	}
 	sum.source = report.Processes[0].Source
 	for _, site := range report.Sites {
-		sum.launches, sum.uploads, sum.nanos = sum.launches+site.Launches, sum.uploads+site.Uploads, sum.nanos+site.Nanos
+		sum.launches, sum.uploads = sum.launches+site.Launches, sum.uploads+site.Uploads
+		if site.Launches > 0 {
+			sum.kernelNanos += site.Nanos
+		} else {
+			sum.copyNanos += site.Nanos
+		}
 	}
 	return sum
 }
@@ -43,7 +48,7 @@ func profile(t *testing.T, env []string, command ...string) (sum sums) {
 func TestDeviceTimesFromTheDriverAlone(t *testing.T) {
 	t.Parallel()
 	got := profile(t, []string{"PROFLIB_CUPTI=off"}, program(t, "storm"), "300")
-	if got.source != "cuda_events" || got.launches != 300 || got.nanos <= 0 {
+	if got.source != "cuda_events" || got.launches != 300 || got.kernelNanos <= 0 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -57,7 +62,9 @@ func TestCUPTIIsPreferredAndNothingCountsTwice(t *testing.T) {
 	if cupti.source != "cupti" || cupti.launches != 400 || cupti.launches != events.launches || cupti.uploads != events.uploads {
 		t.Error("the counts differ, or the CUDA toolkit's libcupti is missing")
 	}
-	if ratio := float64(cupti.nanos) / float64(events.nanos); ratio < 0.6 || ratio > 1.4 {
-		t.Errorf("CUPTI's time is %.2f of the events'", ratio)
+	for _, ratio := range []float64{float64(cupti.kernelNanos) / float64(events.kernelNanos), float64(cupti.copyNanos) / float64(events.copyNanos)} {
+		if ratio < 0.55 || ratio > 1.45 {
+			t.Errorf("CUPTI's time is %.2f of the events'", ratio)
+		}
 	}
 }

@@ -1,5 +1,6 @@
-// usage: faults abort|wild|queue|workers|stack
+// usage: faults abort|wild|queue|workers|stack|overrun
 #include <string.h>
+#include <sys/mman.h>
 
 #include "check.h"
 
@@ -38,6 +39,12 @@ static void recurse(int depth) {
   CHECK(sum == depth * (depth + 1) / 2);
 }
 
+static void overrun(size_t bytes) {
+  char *a = mmap(NULL, 2 * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(a, bytes, PROT_READ);
+#pragma acc enter data copyin(a[0:2 * bytes]) // overrun
+}
+
 int main(int argc, char **argv) {
   enum { SYNC = -2 };
   CHECK(argc == 2);
@@ -47,6 +54,7 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "queue")) innocent(3), store((int *)8, 3);
   if (!strcmp(argv[1], "workers")) crowd(32 * argc);
   if (!strcmp(argv[1], "stack")) recurse(16 * argc);
+  if (!strcmp(argv[1], "overrun")) overrun(argc << 22);
 #pragma acc wait
   puts("ok");
 }
