@@ -80,8 +80,7 @@ func (o *operation) prepare(bytes uintptr) error {
 
 func (o *operation) launchKernel() error {
 	o.launch.Op = o.newOp()
-	toolInfo := o.fireLaunch(accprof.EnqueueLaunchStart, 0)
-	err := o.queued(o.launch.Op, accprof.WorkKernel, o.session.Launch(&o.launch))
-	o.fireLaunch(accprof.EnqueueLaunchEnd, toolInfo)
-	return err
+	// Deferred, because a Go kernel on the host may panic.
+	defer o.fireLaunch(accprof.EnqueueLaunchEnd, o.fireLaunch(accprof.EnqueueLaunchStart, 0))
+	return o.queued(o.launch.Op, accprof.WorkKernel, o.session.Launch(&o.launch))
 }

@@ -200,7 +200,7 @@ func (o *operation) close(d *device) error {
 			err = errors.Join(err, b.session.Close())
 		}
 		err = errors.Join(err, d.driver.Close())
-		unpin(d.takePins(nil))
+		d.arrivals.done(nil, d.submitted.Load())
 		o.api = unknownAPI
 		if err != nil {
 			return classify(fmt.Errorf("shutting down device %s: %w", d.id, err), accprof.ErrorDeviceShutdown)

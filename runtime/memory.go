@@ -139,7 +139,12 @@ func (t *Thread) rawCopy(d Directive, to, from, bytes uintptr, do func(*operatio
 // CopyToDevice is acc_memcpy_to_device. It has read from when it returns.
 func (t *Thread) CopyToDevice(d Directive, device uintptr, from []byte) error {
 	x := extent{host: uintptr(unsafe.Pointer(unsafe.SliceData(from))), device: device, bytes: uintptr(len(from))}
-	return t.rawCopy(d, device, x.host, x.bytes, func(o *operation) error { return o.upload(x, from, true) })
+	return t.rawCopy(d, device, x.host, x.bytes, func(o *operation) error {
+		if err := o.awaitArrivals(x); err != nil {
+			return err
+		}
+		return o.upload(x, from, true)
+	})
 }
 
 // CopyFromDevice is acc_memcpy_from_device.

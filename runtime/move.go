@@ -151,6 +151,9 @@ func (o *operation) transfer() error {
 	for i := range o.uploads {
 		u := &o.uploads[i]
 		u.device = u.to.resolve()
+		if err := o.awaitArrivals(u.extent); err != nil {
+			return err
+		}
 		from := memory(u.host, u.bytes)
 		if u.isPointer {
 			o.word = u.pointer.resolve()
@@ -204,9 +207,9 @@ func (o *operation) upload(x extent, from []byte, alone bool) error {
 func (o *operation) download(x extent, object unsafe.Pointer, alone bool) error {
 	op := o.newOp()
 	toolInfo := o.fireData(accprof.EnqueueDownloadStart, x, op.Number, 0)
-	pin := o.pin(object)
+	pinner := o.pin(object)
 	err := o.queued(op, accprof.WorkDownload, o.session.Download(op, memory(x.host, x.bytes), x.device))
-	err = firstOf(err, o.keep(pin))
+	err = firstOf(err, o.expect(x, pinner))
 	if alone && err == nil {
 		err = o.settleQuietly()
 	}

@@ -2,11 +2,9 @@ package runtime
 
 import (
 	"maps"
-	goruntime "runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/proflib/proflib/accprof"
 )
@@ -15,8 +13,7 @@ import (
 type queues struct {
 	queuesMu sync.Mutex
 	byAsync  map[accprof.Async]Queue
-	pins     []pin
-	hasPins  atomic.Bool
+	arrivals arrivals
 
 	// submitted counts the copies and launches; finished is its value before the latest wait for all of them.
 	submitted, finished atomic.Uint64
@@ -77,9 +74,9 @@ func (o *operation) chooseQueue() error {
 // block waits for a queue, or for all if it is nil. It fires no event.
 func (o *operation) block(q Queue) error {
 	d := o.device
-	submitted, pins := d.submitted.Load(), d.takePins(q)
+	submitted := d.submitted.Load()
 	err := o.session.Wait(q)
-	unpin(pins)
+	d.arrivals.done(q, submitted)
 	if q == nil {
 		d.finished.Store(submitted)
 		o.unwaited = false
@@ -196,17 +193,15 @@ func (o *operation) test(async accprof.Async) (bool, error) {
 	if q == nil {
 		return true, nil
 	}
-	pins := o.device.takePins(q)
+	submitted := o.device.submitted.Load()
 	done, err := o.session.Done(q)
-	if err != nil || !done {
-		o.device.addPins(pins...)
-		if err != nil {
-			return false, classify(err, accprof.ErrorExecution)
-		}
-		return false, nil
+	if err != nil {
+		return false, classify(err, accprof.ErrorExecution)
 	}
-	unpin(pins)
-	return true, nil
+	if done {
+		o.device.arrivals.done(q, submitted)
+	}
+	return done, nil
 }
 
 // DefaultAsync is the queue that accprof.AsyncNoValue stands for on this thread. At first it is that value
@@ -249,62 +244,4 @@ func (t *Thread) SetQueueHandle(d Directive, handle uintptr) (ok bool, err error
 		return nil
 	})
 	return ok && err == nil, err
-}
-
-// pin holds Go's memory in place for a download that is on a queue.
-type pin struct {
-	queue  Queue
-	pinner *goruntime.Pinner
-}
-
-// maxPins bounds the memory of a program that queues downloads and never waits.
-const maxPins = 1 << 14
-
-func (o *operation) pin(object unsafe.Pointer) pin {
-	if object == nil || o.queue == nil {
-		return pin{}
-	}
-	p := pin{o.queue, new(goruntime.Pinner)}
-	p.pinner.Pin(object)
-	return p
-}
-
-// keep holds a pin until its queue is next seen to be done. Its download must have been queued.
-func (o *operation) keep(p pin) error {
-	if p.pinner != nil && o.device.addPins(p) >= maxPins {
-		return o.block(p.queue)
-	}
-	return nil
-}
-
-func (q *queues) addPins(pins ...pin) (total int) {
-	q.queuesMu.Lock()
-	defer q.queuesMu.Unlock()
-	q.pins = append(q.pins, pins...)
-	q.hasPins.Store(len(q.pins) > 0)
-	return len(q.pins)
-}
-
-// takePins removes those of one queue, or all for nil.
-func (q *queues) takePins(queue Queue) (taken []pin) {
-	if !q.hasPins.Load() {
-		return nil
-	}
-	q.queuesMu.Lock()
-	defer q.queuesMu.Unlock()
-	q.pins = slices.DeleteFunc(q.pins, func(p pin) bool {
-		take := queue == nil || p.queue == queue
-		if take {
-			taken = append(taken, p)
-		}
-		return take
-	})
-	q.hasPins.Store(len(q.pins) > 0)
-	return taken
-}
-
-func unpin(pins []pin) {
-	for _, p := range pins {
-		p.pinner.Unpin()
-	}
 }

@@ -31,16 +31,14 @@ type Thread struct {
 	spare      []*mapping
 }
 
-// NewThread adds a thread. Its device is the one last set on any thread, else the default.
+// NewThread adds a thread. Its events have the next ThreadID, from 0. Its device is the one last set on any
+// thread, else the default.
 func (r *Runtime) NewThread() *Thread {
 	return &Thread{
 		runtime: r, id: int(r.threads.Add(1) - 1), events: r.events.NewThread(), defaultAsync: accprof.AsyncNoValue,
 		chosen: map[*family]*descriptor{}, sources: map[Site]*accprof.Source{},
 	}
 }
-
-// ID is the ThreadID of the thread's events. Threads count from 0.
-func (t *Thread) ID() int { return t.id }
 
 // Events is the thread's view of the dispatcher, with its own toggle.
 func (t *Thread) Events() *accprof.Thread { return t.events }

@@ -6,13 +6,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/proflib/proflib/accprof"
 )
 
 // Clause is one clause of a directive: data, a value for a kernel, or a setting such as [Async]. The zero Clause
 // does nothing.
 //
 // Data is a slice whose elements hold no pointers, strings, slices, maps, interfaces or functions. While it is
-// on a device, so is every part of it, and it is not garbage collected. An empty slice does nothing.
+// on a device, so is each of its subslices, and it is not garbage collected. An empty slice does nothing.
 type Clause struct {
 	kind     kind
 	datatype *datatype
@@ -71,6 +73,9 @@ func Value[T Scalar](v T) Clause {
 	*(*T)(unsafe.Pointer(&c.number)) = v
 	return c
 }
+
+// DefaultQueue stands for the thread's default queue: at first one that no number names. See [Thread.SetDefaultQueue].
+const DefaultQueue = int(accprof.AsyncNoValue)
 
 // Async puts the directive's work on a queue, numbered from 0, and returns without waiting. Uploads have been
 // read by then. Until [Thread.Wait], leave alone what the queue downloads.

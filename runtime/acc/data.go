@@ -73,6 +73,21 @@ func (t *Thread) Done(queues ...int) (done bool, err error) {
 	return done, err
 }
 
+// SetDefaultQueue chooses the queue that [DefaultQueue] stands for on this thread. DefaultQueue itself restores the
+// first one.
+func (t *Thread) SetDefaultQueue(queue int) error {
+	d := runtime.Call(t.enter())
+	defer t.leave()
+	var err error
+	if d.Async, err = queueOf(queue); err != nil {
+		return t.thread.Fail(d, err)
+	}
+	if queue == DefaultQueue {
+		d.Async = accprof.AsyncDefault
+	}
+	return t.thread.SetDefaultAsync(d)
+}
+
 func (t *Thread) onQueues(site runtime.Site, construct accprof.Construct, queues []int, run func(runtime.Directive) error) error {
 	return t.do(site, construct, nil, func(d *directive) error {
 		if err := d.await(queues...); err != nil {

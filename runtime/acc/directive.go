@@ -150,7 +150,7 @@ func (c *Clause) dimension() (uint32, error) {
 }
 
 func queueOf(number int) (accprof.Async, error) {
-	if number < 0 {
+	if number < DefaultQueue {
 		return accprof.AsyncSync, runtime.Errorf(accprof.ErrorInvalidAsync, "there is no queue %d: they count from 0", number)
 	}
 	return accprof.Async(number), nil

@@ -1,8 +1,8 @@
 package emulated
 
 import (
+	"cmp"
 	"errors"
-	"slices"
 	"sync/atomic"
 
 	"github.com/proflib/proflib/accprof"
@@ -24,19 +24,39 @@ type device struct {
 }
 
 func (*device) API() accprof.API                       { return accprof.API{Kind: accprof.APIOther, Vendor: -1} }
-func (d *device) NewSession() (runtime.Session, error) { return session{d}, nil }
+func (d *device) NewSession() (runtime.Session, error) { return session{d, new(error)}, nil }
 
 // Flush has nothing to do: work is reported as it finishes.
 func (*device) Flush() {}
 
 func (d *device) Close() error {
-	err := d.Wait(nil)
+	d.drain(nil)
 	d.used.Store(0)
-	return errors.Join(err, d.memory.Close())
+	return errors.Join(d.takeFault(), d.memory.Close())
 }
 
-// session has no state of its own.
-type session struct{ *device }
+type session struct {
+	*device
+	// ownFault is the first failure of synchronous work since the last wait, which no other thread may take.
+	ownFault *error
+}
+
+// run does synchronous work on the calling thread, once the queues have done what they have now.
+func (s session) run(on runtime.Queue, staged int, work func() error) {
+	if on != nil {
+		s.submit(on, staged, work)
+		return
+	}
+	s.drain(nil)
+	*s.ownFault = cmp.Or(*s.ownFault, work())
+}
+
+func (s session) Wait(on runtime.Queue) error {
+	s.drain(on)
+	fault := *s.ownFault
+	*s.ownFault = nil
+	return cmp.Or(s.takeFault(), fault)
+}
 
 func (session) Close() error { return nil }
 
@@ -100,18 +120,24 @@ func (s session) Upload(op runtime.Op, to uintptr, from []byte) error {
 	if err != nil {
 		return err
 	}
-	staged := 0
-	if op.Queue != nil {
-		from, staged = slices.Clone(from), len(from)
+	if op.Queue == nil {
+		s.run(nil, 0, s.copying(op, accprof.WorkUpload, memory, from))
+		return nil
 	}
-	s.submit(op.Queue, staged, s.copying(op, accprof.WorkUpload, memory, from))
+	staged, err := s.memory.Alloc(uintptr(len(from)))
+	if err != nil {
+		return err
+	}
+	copy(staged, from)
+	upload := s.copying(op, accprof.WorkUpload, memory, staged)
+	s.run(op.Queue, len(staged), func() error { return errors.Join(upload(), s.memory.Free(heap.Address(staged))) })
 	return nil
 }
 
 func (s session) Download(op runtime.Op, to []byte, from uintptr) error {
 	memory, err := s.find(from, uintptr(len(to)))
 	if err == nil {
-		s.submit(op.Queue, 0, s.copying(op, accprof.WorkDownload, to, memory))
+		s.run(op.Queue, 0, s.copying(op, accprof.WorkDownload, to, memory))
 	}
 	return err
 }
@@ -121,7 +147,7 @@ func (s session) Copy(op runtime.Op, to, from, bytes uintptr) error {
 	source, sourceErr := s.find(from, bytes)
 	err := errors.Join(targetErr, sourceErr)
 	if err == nil {
-		s.submit(op.Queue, 0, s.copying(op, accprof.WorkDeviceCopy, target, source))
+		s.run(op.Queue, 0, s.copying(op, accprof.WorkDeviceCopy, target, source))
 	}
 	return err
 }

@@ -51,6 +51,7 @@ func New(config Config) runtime.Backend {
 
 var byteUnits = map[string]float64{
 	"b": 1, "k": 1 << 10, "kb": 1 << 10, "kib": 1 << 10, "m": 1 << 20, "mb": 1 << 20, "mib": 1 << 20, "g": 1 << 30, "gb": 1 << 30, "gib": 1 << 30,
+	"t": 1 << 40, "tb": 1 << 40, "tib": 1 << 40,
 }
 
 func setting(name string, otherwise uint64, most float64, units map[string]float64, wanted string) (uint64, error) {
@@ -63,7 +64,7 @@ func setting(name string, otherwise uint64, most float64, units map[string]float
 	if unit := text[len(digits):]; unit != "" {
 		value *= units[unit]
 	}
-	if err != nil || value < 1 || value > most {
+	if err != nil || !(value >= 1 && value <= most) || units == nil && value != math.Trunc(value) {
 		return 0, fmt.Errorf("%s=%q is not %s", name, os.Getenv(name), wanted)
 	}
 	return uint64(value), nil

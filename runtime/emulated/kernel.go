@@ -81,12 +81,12 @@ func (s session) Launch(l *runtime.Launch) error {
 	kernel, site, slots := l.Kernel, l.Site, unsafe.Slice((*uintptr)(unsafe.Pointer(unsafe.SliceData(arguments))), l.Slots)
 	run := s.timed(l.Op, accprof.WorkKernel, 0, func() error { return s.call(kernel, site, slots) })
 	if !slices.ContainsFunc(s.loadedGlobals(), func(g global) bool { return len(g.host) > 0 }) {
-		s.submit(l.Queue, 0, run)
+		s.run(l.Queue, 0, run)
 		return nil
 	}
 	// Host code names a global's host variable, so the two copies change places round the call. The program
 	// must not see that, which makes the kernel synchronous.
-	s.submit(nil, 0, func() error {
+	s.run(nil, 0, func() error {
 		s.backend.swapping.Lock()
 		defer s.backend.swapping.Unlock()
 		globals := s.loadedGlobals()

@@ -1,6 +1,7 @@
 package emulated
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/proflib/proflib/accprof"
@@ -18,7 +19,7 @@ type scheduler struct {
 	mu       sync.Mutex
 	progress sync.Cond
 	queues   []*queue
-	// fault is the first failure since the last wait.
+	// fault is the first failure on any queue since the last wait.
 	fault error
 }
 
@@ -44,17 +45,7 @@ func (s *scheduler) NewQueue(accprof.Async) (runtime.Queue, error) {
 	return s.queues[len(s.queues)-1], nil
 }
 
-// submit runs synchronous work on the calling thread, once the queues have done what they have now.
 func (s *scheduler) submit(on runtime.Queue, staged int, run func() error) {
-	if on == nil {
-		s.drain(nil)
-		if err := run(); err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.fail(err)
-		}
-		return
-	}
 	q := on.(*queue)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -75,17 +66,11 @@ func (s *scheduler) work(q *queue) {
 		s.mu.Unlock()
 		err := next.run()
 		s.mu.Lock()
-		s.fail(err)
+		s.fault = cmp.Or(s.fault, err)
 		q.tasks[0] = task{}
 		q.tasks, q.staged = q.tasks[1:], q.staged-next.staged
 		q.finished++
 		s.progress.Broadcast()
-	}
-}
-
-func (s *scheduler) fail(err error) {
-	if s.fault == nil {
-		s.fault = err
 	}
 }
 
@@ -112,11 +97,6 @@ func (s *scheduler) takeFault() (fault error) {
 	defer s.mu.Unlock()
 	fault, s.fault = s.fault, nil
 	return fault
-}
-
-func (s *scheduler) Wait(on runtime.Queue) error {
-	s.drain(on)
-	return s.takeFault()
 }
 
 func (s *scheduler) Done(on runtime.Queue) (bool, error) {
