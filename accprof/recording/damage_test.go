@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/accprof/recording"
 	"github.com/proflib/proflib/internal/format"
 	"github.com/proflib/proflib/internal/recordtest"
 )
@@ -49,6 +50,20 @@ func TestAFileCutShortGivesWhatCameBefore(t *testing.T) {
 	}
 	if before < 140 {
 		t.Errorf("nearly the whole file gave only %d events", before)
+	}
+}
+
+func TestProgressEndsAtTheTotalOfAFileCutShort(t *testing.T) {
+	dir, path, data := sample(t, "h100-pipeline")
+	write(t, path, data[:len(data)-100])
+	opened, err := recording.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	left := int64(-1)
+	opened.Progress = func(read, total int64) { left = total - read }
+	if err := opened.Spans(t.Context(), new(activity.Totals)); err != nil || left != 0 {
+		t.Errorf("%v, with %d bytes left", err, left)
 	}
 }
 

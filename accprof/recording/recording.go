@@ -21,7 +21,8 @@ import (
 
 // Recording is an opened folder. It holds nothing that needs closing, and can be read any number of times.
 type Recording struct {
-	// Progress, if set, is called now and then during a read, with the bytes read and those there are.
+	// Progress, if set, is called now and then during a read, with the bytes read and those there are. In
+	// its last call the two are equal.
 	Progress func(read, total int64)
 	files    []replay.File
 }
@@ -33,6 +34,8 @@ func Open(dir string) (*Recording, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return nil, fmt.Errorf("%w; %s", err, fix)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w; ask the recording's owner to let you read it", err)
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the recording %s: %w", dir, err)
 	case len(files) > 0 && files[0].Header == nil:
@@ -45,28 +48,35 @@ func Open(dir string) (*Recording, error) {
 	return &Recording{files: files}, nil
 }
 
-func (r *Recording) newReader() *replay.Reader {
-	reader := replay.NewReader()
-	if r.Progress != nil {
-		var read, total int64
-		for _, file := range r.files {
-			if file.Header != nil {
-				total += int64(min(file.Header.Length, uint64(file.Size)))
-			}
-		}
-		reader.Progress = func(bytes int) {
-			read += int64(bytes)
-			r.Progress(read, total)
+// newReader returns a reader, and what to call when reading has ended.
+func (r *Recording) newReader() (reader *replay.Reader, done func()) {
+	reader = replay.NewReader()
+	if r.Progress == nil {
+		return reader, reader.Close
+	}
+	var read, total int64
+	for _, file := range r.files {
+		if file.Header != nil {
+			total += int64(min(file.Header.Length, uint64(file.Size)))
 		}
 	}
-	return reader
+	reader.Progress = func(bytes int) {
+		read += int64(bytes)
+		r.Progress(min(read, total), total)
+	}
+	return reader, func() {
+		reader.Close()
+		if read < total { // a file is damaged or cut short, or reading was given up
+			r.Progress(total, total)
+		}
+	}
 }
 
 // Spans gives sink the spans of one process after another, and then closes it, even after an error.
 func (r *Recording) Spans(ctx context.Context, sink activity.Sink) error {
-	reader := r.newReader()
-	defer reader.Close()
+	reader, done := r.newReader()
 	err := reader.Spans(ctx, r.files, activity.NewBuilder(sink))
+	done()
 	if closeErr := sink.Close(ctx); err == nil {
 		return closeErr
 	}
@@ -86,8 +96,8 @@ type Event struct {
 // Events calls visit with each event of one process after another, until it returns an error. The Event is
 // reused. It returns the processes, whose counts and notes are final only then.
 func (r *Recording) Events(ctx context.Context, visit func(*Event) error) ([]*activity.Process, error) {
-	reader := r.newReader()
-	defer reader.Close()
+	reader, done := r.newReader()
+	defer done()
 	handler := &eventHandler{visit: visit}
 	return reader.Records(ctx, r.files, func(decoder *replay.Decoder) replay.Handler {
 		handler.decoder = decoder

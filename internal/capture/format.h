@@ -14,7 +14,8 @@ struct proflib_header {
   int64_t start_unix, start_monotonic, end_monotonic;
   uint64_t length; /* of the records that follow; stored after them, so it is the commit mark */
   uint64_t lost, lost_other, skipped;
-  uint32_t loss_errno, reserved;
+  uint32_t loss_errno;
+  uint32_t unwritten; /* later records may be waiting in a buffer */
   char run_id[PROFLIB_NAME_SIZE], host[PROFLIB_NAME_SIZE];
   char program[PROFLIB_HEADER_SIZE - 96 - 2 * PROFLIB_NAME_SIZE];
 };

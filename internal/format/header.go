@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,7 +54,7 @@ type Header struct {
 	StartUnix, StartMonotonic, EndMonotonic int64
 	Length                                  uint64
 	Lost, LostOther, Skipped                uint64
-	LossErrno, _                            uint32
+	LossErrno, Unwritten                    uint32
 	RunID, Host                             [nameSize]byte
 	Program                                 [HeaderSize - 96 - 2*nameSize]byte
 }
@@ -71,6 +73,9 @@ func ParseHeader(data []byte) (*Header, error) {
 	header := new(Header)
 	if _, err := binary.Decode(data, binary.LittleEndian, header); err != nil {
 		return nil, errors.New("it is cut short within its header")
+	}
+	if header.StartUnix < 0 || header.StartUnix > math.MaxInt64/2 {
+		return nil, errors.New("its header is damaged")
 	}
 	return header, nil
 }
@@ -92,4 +97,12 @@ func (h *Header) Unix(monotonic int64) int64 {
 		return 0
 	}
 	return monotonic - h.StartMonotonic + h.StartUnix
+}
+
+// longestRun keeps the times of a damaged file, and their sums, far from overflow.
+const longestRun = int64(3 * 365 * 24 * time.Hour)
+
+// Believes reports whether a Unix time can be one of this process's.
+func (h *Header) Believes(at int64) bool {
+	return h.StartUnix-longestRun < at && at < h.StartUnix+longestRun
 }

@@ -105,7 +105,10 @@ static void write_buffer(void) {
 }
 
 static bool next_window(size_t needed) {
-  if (state == BUFFERED) write_buffer();
+  if (state == BUFFERED) {
+    outlet.header->unwritten = true;
+    write_buffer();
+  }
   drop_window();
   if (state == STOPPED) return false;
   int64_t start = state == MAPPED ? position & -sysconf(_SC_PAGESIZE) : position, allowed = allowed_size();
@@ -188,6 +191,7 @@ static bool append(const void *record, size_t size, enum proflib_counted counted
 }
 
 static void flush(void) {
+  outlet.header->unwritten = false;
   if (state != UNBORN && *path && !header_is_mapped()) write_buffer();
 }
 

@@ -117,13 +117,20 @@ func (d *Decoder) record(kind format.Kind, flags byte, body []byte, handler Hand
 	case format.KindWork:
 		work := fields.Work()
 		work.Start, work.End = d.header.Unix(work.Start), d.header.Unix(work.End)
+		if !d.header.Believes(work.Start) || !d.header.Believes(work.End) {
+			work.Start, work.End = 0, 0 // it counts as not timed
+		}
 		if !fields.Short {
 			handler.Work(work)
 		}
 	case format.KindNote:
 		d.note(fields.Text())
 	case format.KindGap:
-		handler.Interrupt(d.header.Unix(fields.Int64()))
+		at := d.header.Unix(fields.Int64())
+		if at != 0 && !d.header.Believes(at) {
+			return false
+		}
+		handler.Interrupt(at)
 	default:
 		return false
 	}
@@ -156,7 +163,7 @@ func (d *Decoder) event(flags byte, fields *format.Fields, handler Handler) bool
 	if flags&format.HasEnd != 0 {
 		end, stream = d.header.Unix(fields.Int64()), fields.Uint64()
 	}
-	if fields.Short {
+	if fields.Short || !d.header.Believes(at.Time) || end != 0 && !d.header.Believes(end) {
 		return false
 	}
 
@@ -192,10 +199,11 @@ func (d *Decoder) Finish(header *format.Header) (end int64) {
 		p.Exited = false
 		d.note(fmt.Sprintf("The recording of process %d %v; what came before is shown.", p.PID, d.damage))
 	}
-	if !p.Exited || p.Lost > 0 || p.Skipped > 0 {
+	end = header.Unix(header.EndMonotonic)
+	if !p.Exited || p.Lost > 0 || p.Skipped > 0 || !header.Believes(end) {
 		return 0 // nothing is known of the time after the last record
 	}
-	return header.Unix(header.EndMonotonic)
+	return end
 }
 
 func lossNote(cause syscall.Errno) string {

@@ -43,7 +43,9 @@ func List(dir string) ([]File, error) {
 		}
 		file := File{Path: filepath.Join(dir, entry.Name())}
 		switch file.Damage = file.readHeader(); {
-		case errors.Is(file.Damage, format.ErrNewer), errors.Is(file.Damage, fs.ErrPermission):
+		case errors.Is(file.Damage, fs.ErrPermission):
+			return nil, file.Damage
+		case errors.Is(file.Damage, format.ErrNewer):
 			return nil, fmt.Errorf("%s: %w", entry.Name(), file.Damage)
 		case file.Damage != nil:
 			damaged = append(damaged, file)

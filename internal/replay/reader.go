@@ -77,7 +77,11 @@ func (r *Reader) advance(ctx context.Context, c *cursor, handler Handler, betwee
 func (r *Reader) finish(c *cursor, files []File) (end int64) {
 	header := *c.Header
 	if header.Exited == 0 && c.replacedByExec(files) {
-		header.Exited = 1
+		if header.Unwritten == 0 {
+			header.Exited = 1
+		} else {
+			c.note("A process called exec before its last records were written; record on a local disk to keep them.")
+		}
 	}
 	for at := range c.stacks.used {
 		if c.saved[at] == nil {
