@@ -2,6 +2,7 @@ package activity
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -30,6 +31,8 @@ type Timeline struct {
 	libgomp bool
 	lastID  SpanID
 	latest  int64
+	// unpushed counts the ranges left out for their depth.
+	unpushed int
 
 	threads map[int]*thread
 	current *thread
@@ -179,6 +182,7 @@ func (t *Timeline) PushRange(at Moment, name string) {
 	th := t.thread(at)
 	if len(th.open) >= maxDepth/2 {
 		th.unpushed++
+		t.unpushed++
 		return
 	}
 	n := t.begin(th, KindRange, at.Time)
@@ -230,6 +234,10 @@ func (t *Timeline) Snapshot(now int64) []Span {
 func (t *Timeline) Finish(end int64) {
 	t.Interrupt(end)
 	t.finishDeviceTimes()
+	if t.unpushed > 0 {
+		t.process.Notes = append(t.process.Notes, fmt.Sprintf(
+			"%d ranges nested more than %d deep are left out; give each push its pop.", t.unpushed, maxDepth/2))
+	}
 	t.process.CopiesHidden = t.libgomp && t.usedDevice && !t.sawDriver
 	n := t.builder.newNode()
 	n.Span = t.processSpan(t.latest)

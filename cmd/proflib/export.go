@@ -18,6 +18,7 @@ import (
 	"github.com/proflib/proflib/exporters/otel"
 	"github.com/proflib/proflib/exporters/perfetto"
 	"github.com/proflib/proflib/exporters/pprof"
+	"github.com/proflib/proflib/internal/launch"
 )
 
 type exportFlags struct {
@@ -103,8 +104,11 @@ func (f *exportFlags) export(ctx context.Context, dir string) error {
 func (f *exportFlags) write(ctx context.Context, recorded *recording.Recording, w io.Writer) error {
 	var processes processList
 	read := func(sink activity.Sink) error {
-		defer func() { warnOfGaps(processes) }()
-		return recorded.Spans(ctx, activity.Tee(sink, &processes))
+		err := recorded.Spans(ctx, activity.Tee(sink, &processes))
+		if err == nil || len(processes) > 0 {
+			warnOfGaps(processes)
+		}
+		return err
 	}
 	switch f.format.value {
 	case "pprof":
@@ -141,17 +145,17 @@ func writeFile(path string, write func(io.Writer) error) error {
 	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		draft = path
+	} else {
+		discard := func() { _ = os.Remove(draft) } // after the rename there is none
+		defer launch.OnInterrupt(discard)()
+		defer discard()
 	}
 	file, err := os.Create(draft)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w; name another file with -o", path, errors.Unwrap(err))
 	}
 	err = errors.Join(writeBuffered(file, write), file.Close())
-	if draft == path {
-		return err
-	}
-	defer os.Remove(draft)
-	if err != nil {
+	if err != nil || draft == path {
 		return err
 	}
 	return os.Rename(draft, path)

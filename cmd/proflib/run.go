@@ -18,6 +18,7 @@ import (
 	"github.com/proflib/proflib/internal/live"
 	"github.com/proflib/proflib/internal/replay"
 	"github.com/proflib/proflib/internal/report"
+	"github.com/proflib/proflib/internal/text"
 )
 
 // exportTime keeps a collector that stalls from holding up the exit for more than 5 s.
@@ -46,11 +47,11 @@ Its own failures exit with 125, 126 (the program cannot be run) or 127 (it was n
   proflib run --device emulated -o profile -- ./jacobi 512 20 0
   proflib run --otlp http://localhost:4318 -- mpirun -n 4 ./solver`,
 		Annotations: map[string]string{failsAsEnv: ""},
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name the program to run")
 			}
-			return flags.check()
+			return flags.check(command)
 		},
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command.Context(), args) },
 	}
@@ -67,8 +68,14 @@ Its own failures exit with 125, 126 (the program cannot be run) or 127 (it was n
 	root.AddCommand(command)
 }
 
-func (f *runFlags) check() error {
+func (f *runFlags) check(command *cobra.Command) error {
 	switch {
+	case f.Duration == 0 && command.Flags().Changed("duration"):
+		return errors.New("--duration 0 would record nothing; give a time such as 30s, or leave it out")
+	case f.period == 0 && command.Flags().Changed("live"):
+		return errors.New("--live needs a period above 0, such as 30s")
+	case f.endpoint == "" && command.Flags().Changed("otlp"):
+		return errors.New("--otlp is empty; give a URL such as http://localhost:4318")
 	case f.device.value != "" && f.runtime.value == "native":
 		return errors.New("--device needs --runtime proflib; for the program's own runtime, set ACC_DEVICE_TYPE")
 	case f.period > 0 && f.endpoint == "":
@@ -111,6 +118,7 @@ func (f *runFlags) run(ctx context.Context, args []string) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	status, err := program.Run(env)
 	if err != nil {
+		run.Release(dir)
 		return &exitError{launch.StatusOf(err), err}
 	}
 
@@ -144,6 +152,9 @@ func (f *runFlags) finishRank(ctx context.Context, run launch.Run, dir string) e
 
 // summarize reads the recording once, for the summary and for the exporter if there is one.
 func summarize(ctx context.Context, dir string, exporter *otel.Exporter) error {
+	if count := launch.StillRunning(dir); count > 0 {
+		warn("the program has left %s running in the background, and recording; the summary is of what came so far", text.Count(count, "process"))
+	}
 	recorded, err := openRecording(dir)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,12 +49,19 @@ const struct proflib_engine *proflib_engine_find(enum proflib_vendor vendor, acc
   return engine;
 }
 
+static void adopt_running_engine(void) {
+  if (!engine) engine = running_engine();
+}
+
+/* The program calls the first library in ACC_PROFLIB, which may be a tool of callbacks alone, with no engine. */
+static void range(int type, const char *name, void *caller) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (!engine) pthread_once(&once, adopt_running_engine);
+  if (engine) engine->range(type, name, caller);
+}
+
 /* <proflib.h> and the Fortran module find these two. */
 
-PROFLIB_EXPORT void proflib_range_push(const char *name) {
-  if (engine) engine->range(PROFLIB_RANGE_PUSH, name, __builtin_return_address(0));
-}
+PROFLIB_EXPORT void proflib_range_push(const char *name) { range(PROFLIB_RANGE_PUSH, name, __builtin_return_address(0)); }
 
-PROFLIB_EXPORT void proflib_range_pop(void) {
-  if (engine) engine->range(PROFLIB_RANGE_POP, NULL, NULL);
-}
+PROFLIB_EXPORT void proflib_range_pop(void) { range(PROFLIB_RANGE_POP, NULL, NULL); }

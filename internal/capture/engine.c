@@ -40,6 +40,7 @@ static struct {
 
 static __thread struct thread {
   uint32_t id, open_events;
+  uint32_t kept_regions; /* data regions that are open, and began in the window */
   bool holds_lock, skipping;
   bool entered;      /* the program has entered the runtime anew, and `stack` is from then */
   uint64_t go_entry; /* tells the same of a Go caller */
@@ -99,6 +100,17 @@ static bool is_kept(struct thread *thread, int64_t time) {
     window_closed = true;
     EACH_SUBSCRIBER(interrupt(window.end));
   }
+  return !thread->skipping;
+}
+
+/* The end of a data region has no line of its own, so it is skipped if the start was. */
+static bool is_event_kept(struct thread *thread, const struct proflib_event *event, int64_t time) {
+  if (!is_kept(thread, time)) return false;
+  if (thread->open_events > 0 || (event->construct != acc_construct_data && event->construct != acc_construct_host_data)) return true;
+  if (event->type == acc_ev_enter_data_start) thread->kept_regions++;
+  if (event->type != acc_ev_exit_data_start) return true;
+  if (thread->kept_regions > 0) thread->kept_regions--;
+  else thread->skipping = window.has_skipped && !runtime.go_caller; /* Go's regions move between threads, and end at a line */
   return !thread->skipping;
 }
 
@@ -162,7 +174,7 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
 
   struct proflib_observation seen = {.event = &event, .time = proflib_now()};
   WITH_LOCK(thread) {
-    if (is_kept(thread, seen.time)) observe_event(thread, &seen, __builtin_return_address(0));
+    if (is_event_kept(thread, &event, seen.time)) observe_event(thread, &seen, __builtin_return_address(0));
     else EACH_SUBSCRIBER(skip());
     if (proflib_is_start(event.type)) thread->open_events++;
     else if (proflib_is_end(event.type) && thread->open_events > 0) thread->open_events--;

@@ -83,16 +83,22 @@ void proflib_job_place(int32_t *rank, int32_t *ranks) {
   *rank = *ranks = -1;
 }
 
+/* A job of one process needs no shared id, and may be an interactive shell, whose runs must not mix. */
+static bool launcher_id(char id[PROFLIB_NAME_SIZE]) {
+  int32_t rank, ranks;
+  proflib_job_place(&rank, &ranks);
+  if (ranks == 1) return false;
+  if (proflib_setting("PMIX_NAMESPACE", id, PROFLIB_NAME_SIZE) || proflib_setting("PMI_KVSNAME", id, PROFLIB_NAME_SIZE)) return true;
+  char job[48], step[48];
+  if (!proflib_setting("SLURM_JOB_ID", job, sizeof job) || !proflib_setting("SLURM_STEP_ID", step, sizeof step)) return false;
+  snprintf(id, PROFLIB_NAME_SIZE, "%s.%s", job, step);
+  return true;
+}
+
 /* internal/launch makes the same choice for `proflib run`; a test holds the two together. */
 const char *proflib_run_id(void) {
   static char id[PROFLIB_NAME_SIZE];
-  if (*id || proflib_setting("PROFLIB_RUN_ID", id, sizeof id)) return id;
-  char job[48], step[48];
-  if (proflib_setting("PMIX_NAMESPACE", id, sizeof id) || proflib_setting("PMI_KVSNAME", id, sizeof id)) return id;
-  if (proflib_setting("SLURM_JOB_ID", job, sizeof job) && proflib_setting("SLURM_STEP_ID", step, sizeof step)) {
-    snprintf(id, sizeof id, "%s.%s", job, step);
-    return id;
-  }
+  if (*id || proflib_setting("PROFLIB_RUN_ID", id, sizeof id) || launcher_id(id)) return id;
   /* The kernel's random bytes are the same for every library of a process, so its tools agree on the id. They
    * also seed the stack guard, which is why only 48 bits of their hash are shown. */
   uint64_t random[2];

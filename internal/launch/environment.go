@@ -2,6 +2,7 @@
 package launch
 
 import (
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,6 +29,9 @@ func (o Options) Environment(run Run, dir string) ([]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
+	}
+	if strings.TrimSpace(dir) != dir {
+		dir += "/" // the recorder takes spaces round a setting for strays
 	}
 	tools, err := o.toolList()
 	if err != nil {
@@ -77,13 +81,19 @@ func (o Options) toolList() (string, error) {
 
 // findTool takes a path, or the bare name of a library that comes with proflib.
 func findTool(tool string) (string, error) {
-	if info, err := os.Stat(tool); err == nil && !info.IsDir() {
+	const fix = "give the path of a shared library, such as one from `proflib build`"
+	if info, err := os.Stat(tool); err == nil && info.Mode().IsRegular() {
+		library, err := elf.Open(tool)
+		if err != nil {
+			return "", fmt.Errorf("--tool %s cannot be read as a library; %s", tool, fix)
+		}
+		defer library.Close()
 		return filepath.Abs(tool)
 	}
 	if path, err := install.Library(tool); err == nil && filepath.Ext(tool) == ".so" {
 		return path, nil
 	}
-	return "", fmt.Errorf("--tool %s is not a file; give the path of a shared library, such as one from `proflib build`", tool)
+	return "", fmt.Errorf("--tool %s is not a file; %s", tool, fix)
 }
 
 func preloadSettings() ([]string, error) {

@@ -34,11 +34,17 @@ func setting(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 func CurrentRun() Run {
 	run := Run{ID: setting("PROFLIB_RUN_ID")}
 	run.Chosen = run.ID != ""
-	if !run.Chosen {
+	run.Rank, run.Ranks = jobPlace()
+	// A job of one process needs no shared id, and may be an interactive shell, whose runs must not mix.
+	if !run.Chosen && run.Ranks != 1 {
 		run.ID = launcherID()
 	}
+	if run.ID == "" {
+		var random [6]byte
+		_, _ = rand.Read(random[:]) // it cannot fail
+		run.ID = hex.EncodeToString(random[:])
+	}
 	run.ID = run.ID[:min(len(run.ID), maxRunID)]
-	run.Rank, run.Ranks = jobPlace()
 	return run
 }
 
@@ -51,9 +57,7 @@ func launcherID() string {
 	if job, step := setting("SLURM_JOB_ID"), setting("SLURM_STEP_ID"); job != "" && step != "" {
 		return job + "." + step
 	}
-	var random [6]byte
-	_, _ = rand.Read(random[:]) // it cannot fail
-	return hex.EncodeToString(random[:])
+	return ""
 }
 
 func jobPlace() (rank, ranks int) {
@@ -119,6 +123,29 @@ func (r Run) Claim(dir string) (adds bool, err error) {
 		return false, taken
 	}
 	return adds, nil
+}
+
+// Release gives up the claim of a command whose program did not start, so that the command can be given again.
+func (r Run) Release(dir string) {
+	if files, err := replay.List(dir); err == nil && len(files) == 0 && !r.IsOneOfSeveral() {
+		_ = os.Remove(filepath.Join(dir, replay.RunFile)) // else the next command says that the folder is taken
+	}
+}
+
+// StillRunning counts the processes on this host that have not finished their files in dir.
+func StillRunning(dir string) (count int) {
+	files, _ := replay.List(dir) // the reader tells of a failure
+	here, _ := os.Hostname()
+	for _, file := range files {
+		if file.Header == nil || file.Header.Exited != 0 {
+			continue
+		}
+		_, host, program := file.Header.Names()
+		if running, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", file.Header.PID)); err == nil && host == here && running == program {
+			count++
+		}
+	}
+	return count
 }
 
 // mark writes the run's id to path unless one is there, and returns the one that stands.

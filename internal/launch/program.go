@@ -45,7 +45,7 @@ func Find(args []string) (*Program, error) {
 	fix := "name a file that you may execute"
 	if StatusOf(err) == StatusNotFound {
 		fix = "check its name"
-		if _, err := os.Stat(args[0]); err == nil && !strings.Contains(args[0], "/") {
+		if info, err := os.Stat(args[0]); err == nil && !info.IsDir() && !strings.Contains(args[0], "/") {
 			fix = "for the one in this folder, write ./" + args[0]
 		}
 	}
@@ -63,14 +63,19 @@ var forwarded = []syscall.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT, unix.SIGXCPU,
 }
 
-// Run runs the program with this command's input and output, and passes signals on to it until it ends.
-func (p *Program) Run(env []string) (syscall.WaitStatus, error) {
-	signals := make(chan os.Signal, len(forwarded))
-	for _, sig := range forwarded {
+func notify(wanted ...syscall.Signal) chan os.Signal {
+	signals := make(chan os.Signal, len(wanted))
+	for _, sig := range wanted {
 		if !signal.Ignored(sig) { // as under nohup; the program must inherit that
 			signal.Notify(signals, sig)
 		}
 	}
+	return signals
+}
+
+// Run runs the program with this command's input and output, and passes signals on to it until it ends.
+func (p *Program) Run(env []string) (syscall.WaitStatus, error) {
+	signals := notify(forwarded...)
 	defer signal.Stop(signals)
 
 	// The kernel kills the program when the thread that started it ends.
@@ -81,7 +86,11 @@ func (p *Program) Run(env []string) (syscall.WaitStatus, error) {
 		command, err = start("/bin/sh", append([]string{"sh", p.path}, p.args[1:]...), env)
 	}
 	if err != nil {
-		return 0, fmt.Errorf("cannot run %s: %w; check that it runs by itself", p.args[0], rootCause(err))
+		fix := "check that it runs by itself"
+		if errors.Is(err, fs.ErrNotExist) { // Find has seen the program
+			fix = "check the interpreter that it names, as in its #! line"
+		}
+		return 0, fmt.Errorf("cannot run %s: %w; %s", p.args[0], rootCause(err), fix)
 	}
 
 	ended := make(chan error, 1)
@@ -121,6 +130,21 @@ func cameFromKeyboard(sig os.Signal) bool {
 	defer terminal.Close()
 	foreground, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
 	return err == nil && int(foreground) == unix.Getpgrp()
+}
+
+// OnInterrupt calls tidy if this command is told to end, and then lets it end. The result undoes that.
+func OnInterrupt(tidy func()) (undo func()) {
+	signals := notify(unix.SIGHUP, unix.SIGINT, unix.SIGTERM)
+	go func() {
+		if sig, came := <-signals; came {
+			tidy()
+			EndAs(syscall.WaitStatus(sig.(syscall.Signal)))
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
 }
 
 // EndAs ends this process as the program ended, by its status or by its signal.

@@ -2,9 +2,11 @@ package record
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,6 +49,40 @@ func TestExportWritesAFileOrStandardOutput(t *testing.T) {
 		if err != nil || len(written) == 0 || len(written) != len(piped.Stdout) || toFile.Stdout != "" || !strings.Contains(toFile.Stderr, "incomplete") {
 			t.Errorf("%s: %v, %d bytes in the file and %d piped, %q", format, err, len(written), len(piped.Stdout), toFile.Stderr)
 		}
+	}
+}
+
+func TestExportSaysWhatARecordingLacks(t *testing.T) {
+	program := testenv.Compile(t, source("scenario.c"))
+	for _, test := range []struct{ env, program, says string }{
+		{"", "true", "has no events"},
+		{"PROFLIB_DELAY=1h", program, "4 of 4 events lie outside"},
+		{"PMI_RANK=1 PMI_SIZE=3", program, "only 1 of the job's 3 ranks"},
+	} {
+		_, dir := run(t, strings.Fields(test.env), test.program, "exit")
+		if result := testenv.MustRun(t, nil, testenv.Proflib(t), "export", "--format", "perfetto", dir); !strings.Contains(result.Stderr, test.says) {
+			t.Errorf("%+v: %q", test, result.Stderr)
+		}
+	}
+}
+
+func TestAnInterruptedExportLeavesNoFile(t *testing.T) {
+	_, dir := run(t, nil, testenv.Compile(t, source("scenario.c")), "exit")
+	// Saved lines that are a pipe hold the export up, once it has begun its file.
+	lines, _ := filepath.Glob(filepath.Join(dir, "*.lines"))
+	if err := errors.Join(os.Remove(lines[0]), syscall.Mkfifo(lines[0], 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	r := start(t, nil, testenv.Proflib(t), "export", "--format", "pprof", "-o", "profile", dir)
+	pipe, err := os.OpenFile(lines[0], os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	_ = r.Process.Signal(syscall.SIGTERM)
+	err = r.Wait()
+	if left, _ := os.ReadDir(r.Dir); err == nil || err.Error() != "signal: terminated" || len(left) > 0 {
+		t.Errorf("%v, and it left %v", err, left)
 	}
 }
 

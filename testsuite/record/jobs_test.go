@@ -37,6 +37,20 @@ func TestRunAndRankComeFromEachLauncher(t *testing.T) {
 	}
 }
 
+func TestRunsInAnInteractiveSlurmStepDoNotMix(t *testing.T) {
+	program, dir := testenv.Compile(t, source("scenario.c")), newFolder(t)
+	env := strings.Fields("SLURM_JOB_ID=9 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1")
+	ids := map[string]bool{}
+	for i := range 2 {
+		testenv.MustRun(t, append(env, recorder(t), "PROFLIB_OUTPUT="+dir), program, "exit")
+		byRun, _ := mustRun(t, env, program, "exit")
+		ids[read(t, dir).processes[i].RunID], ids[byRun.processes[0].RunID] = true, true
+	}
+	if len(ids) != 4 {
+		t.Errorf("four runs have the ids %v", ids)
+	}
+}
+
 func TestAnMPIJobIsOneRunEitherWayRound(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "ranks")
 	testenv.MustRun(t, nil, testenv.Need(t, "mpicc"), "-g", "-fopenacc", "-foffload=disable", source("ranks.c"), "-o", program)

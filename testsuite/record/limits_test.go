@@ -130,6 +130,28 @@ func TestTheTimeWindow(t *testing.T) {
 	}
 }
 
+func TestARegionThatBeganBeforeTheWindowGetsNoOtherLine(t *testing.T) {
+	program := testenv.Compile(t, source("scenario.c"))
+	for _, runtime := range []string{"--runtime=native", "--device=emulated"} {
+		r, _ := mustRun(t, nil, runtime, "--delay", "300ms", program, "sleep", "300")
+		calls := r.callsByLine()
+		delete(calls, line(t, "scenario.c", "region")) // a slow start may have put it in the window
+		if len(calls) != 1 || calls[line(t, "scenario.c", "kernel")] == 0 {
+			t.Errorf("%s: calls by line: %v", runtime, calls)
+		}
+	}
+}
+
+func TestRecordsThatExecLeavesInTheBufferAreMissed(t *testing.T) {
+	program := testenv.Compile(t, source("scenario.c"))
+	for _, mode := range writeModes {
+		r, _ := mustRun(t, []string{mode}, program, "exec")
+		if p := r.processes[0]; p.Complete() != (p.Recorded == 4) || !p.Complete() && !strings.Contains(p.Notes[0], "called exec") {
+			t.Errorf("%s: %+v", mode, p)
+		}
+	}
+}
+
 func TestARecordingMadeByHandGoesToANewFolderHere(t *testing.T) {
 	r := start(t, []string{recorder(t)}, testenv.Compile(t, source("scenario.c")), "exit")
 	err := r.Wait()

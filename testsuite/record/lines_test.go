@@ -109,3 +109,12 @@ func TestRangesInEveryLanguage(t *testing.T) {
 		})
 	}
 }
+
+func TestRangesReachASinkBehindAToolOfCallbacks(t *testing.T) {
+	dir := newFolder(t)
+	tools := "ACC_PROFLIB=" + testenv.Built(t, "build/examples/libcount.so") + ";" + testenv.Built(t, "build/lib/libproflib_record.so")
+	testenv.MustRun(t, []string{tools, "PROFLIB_OUTPUT=" + dir}, testenv.Compile(t, source("ranges.c")))
+	if ranges := read(t, dir).containers; len(ranges) != 3 {
+		t.Errorf("ranges: %+v", ranges)
+	}
+}

@@ -88,6 +88,10 @@ func TestRunRefusesBadInputInOneLine(t *testing.T) {
 		{[]string{"--device", "host", "--runtime", "native", program}, 125, "--device needs"},
 		{[]string{"--live", "1s", program}, 125, "--live needs --otlp"},
 		{[]string{"--delay", "soon", program}, 125, "give a time"},
+		{[]string{"--duration", "0", program}, 125, "would record nothing"},
+		{[]string{"--otlp", "127.0.0.1:1", "--live", "0s", program}, 125, "period above 0"},
+		{[]string{"--otlp", "", program}, 125, "--otlp is empty"},
+		{[]string{"--tool", source("plain_tool.c"), program, "echo"}, 125, "cannot be read as a library"},
 		{[]string{"--tool", "missing.so", program, "echo"}, 125, "missing.so is not a file"},
 	} {
 		result := testenv.Run(t, nil, append([]string{testenv.Proflib(t), "run"}, test.args...)...)
@@ -110,6 +114,36 @@ func TestAProgramWithNoEventsRunsAndIsExplained(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 	testenv.MustRun(t, nil, testenv.Proflib(t), "report", dir)
+}
+
+func TestAProgramThatDoesNotStartLeavesTheFolderFree(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "script")
+	if err := os.WriteFile(script, []byte("#!/no/such/shell\n"), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	result, dir := run(t, nil, script)
+	if result.Status != 127 || !strings.Contains(result.Stderr, "interpreter") {
+		t.Errorf("%+v", result)
+	}
+	testenv.MustRun(t, nil, testenv.Proflib(t), "run", "-o", dir, "true")
+}
+
+func TestAFolderMayEndInASpace(t *testing.T) {
+	dir := newFolder(t) + " "
+	testenv.MustRun(t, nil, testenv.Proflib(t), "run", "-o", dir, testenv.Compile(t, source("scenario.c")), "exit")
+	if processes := read(t, dir).processes; len(processes) != 1 {
+		t.Errorf("processes: %+v", processes)
+	}
+}
+
+func TestRunSaysThatAChildIsStillRunning(t *testing.T) {
+	// The child lives until its input, which is this test's pipe, ends.
+	const script = `mkfifo ready; exec 3<&0; "$0" paced <&3 >ready 2>&- & read line <ready`
+	r := start(t, nil, testenv.Proflib(t), "run", "sh", "-c", script, testenv.Compile(t, source("scenario.c")))
+	_, _ = r.input.Write([]byte("\n"))
+	if err := r.Wait(); err != nil || !strings.Contains(r.stderr.String(), "left 1 process running") {
+		t.Errorf("%v\n%s", err, &r.stderr)
+	}
 }
 
 func TestRunKeepsTheToolsAlreadyNamed(t *testing.T) {

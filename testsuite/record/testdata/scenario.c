@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
   prctl(PR_SET_DUMPABLE, 0);
   kernel();
   if (strcmp(word, "exit") == 0) return number;
+  if (strcmp(word, "exec") == 0) execl(argv[0], argv[0], "exit", NULL);
   if (strcmp(word, "echo") == 0) {
     for (int c; (c = getchar()) != EOF;) putchar(c);
     for (int i = 2; i < argc; i++) fprintf(stderr, "[%s]", argv[i]);
@@ -36,6 +37,7 @@ int main(int argc, char **argv) {
 #pragma acc data copy(cells) // line: region
   {
     if (strcmp(word, "signal") == 0) raise(number);
+    if (strcmp(word, "sleep") == 0) usleep(1000 * number), kernel();
     if (strcmp(word, "_exit") == 0) _exit(number);
     if (strcmp(word, "catch") == 0 || strcmp(word, "hang") == 0) {
       puts("ready");
