@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"slices"
 	"unsafe"
 
@@ -12,11 +11,7 @@ import (
 // dims has the directive's num_gangs, num_workers and vector_length.
 func (t *Thread) Compute(d Directive, k *Kernel, dims Dims, clauses []Clause) error {
 	return t.run(d, accprof.ComputeConstructStart, func(o *operation) error {
-		o.launch = Launch{Op: Op{Queue: o.queue, Site: o.site}, Kernel: k, Slots: len(clauses), Dims: Dims{
-			Gangs:        cmp.Or(k.Dims.Gangs, dims.Gangs),
-			Workers:      cmp.Or(k.Dims.Workers, dims.Workers),
-			VectorLength: cmp.Or(k.Dims.VectorLength, dims.VectorLength),
-		}}
+		o.launch = Launch{Op: Op{Queue: o.queue, Site: o.site}, Kernel: k, Slots: len(clauses), Dims: k.Dims.or(dims)}
 		if o.device.shared {
 			return o.computeOnHost(clauses)
 		}

@@ -1,6 +1,10 @@
 package runtime
 
-import "github.com/proflib/proflib/accprof"
+import (
+	"cmp"
+
+	"github.com/proflib/proflib/accprof"
+)
 
 // Kernel is the code of a compute construct. Back ends may cache by its address, so make one for each construct
 // and do not change it.
@@ -18,6 +22,10 @@ type Kernel struct {
 
 // Dims is a launch's geometry. A 0 leaves the choice to the device.
 type Dims struct{ Gangs, Workers, VectorLength uint32 }
+
+func (d Dims) or(other Dims) Dims {
+	return Dims{cmp.Or(d.Gangs, other.Gangs), cmp.Or(d.Workers, other.Workers), cmp.Or(d.VectorLength, other.VectorLength)}
+}
 
 // Image is device code that is linked as a unit, with its variables. It must not change once in use.
 type Image struct {

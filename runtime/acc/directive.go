@@ -107,7 +107,7 @@ func (t *Thread) do(site runtime.Site, construct accprof.Construct, clauses []Cl
 func (d *directive) add(c *Clause) (err error) {
 	about := &kinds[c.kind]
 	if about.constructs&(1<<d.Construct) == 0 {
-		return runtime.Errorf(accprof.ErrorInvalidArgument, "%s cannot take a %s clause", methodNames[d.Construct], about.name)
+		return runtime.Errorf(accprof.ErrorInvalidArgument, "%s cannot take the clause %s", methodNames[d.Construct], about.name)
 	}
 	switch c.kind {
 	case nothing:
