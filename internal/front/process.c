@@ -103,10 +103,14 @@ static void prepare(void) {
   Dl_info self;
   if (dladdr(go_library, &self) && realpath(self.dli_fname, go_path)) strcpy(strrchr(go_path, '/') + 1, go_library);
   pthread_atfork(NULL, NULL, after_fork_in_child);
+  /* Keys end in the order of their making. Ours enters Go, and so must come before those with which each Go
+   * library takes back the thread's signal stack. */
+  pthread_key_create(&thread_key, end_thread);
 }
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 
 void proflib_load_tools_now(void) {
+  pthread_once(&prepared, prepare);
   if (proflib_load_listed_tools() && constructed) has_late_tool = true;
 }
 
@@ -134,7 +138,6 @@ static proflib_gomp_fn *start(void) {
   if (forked_from_go)
     proflib_fail("a process forked after its parent's first OpenACC call cannot use OpenACC; "
                  "fork before that call, or exec after the fork");
-  pthread_once(&prepared, prepare);
   proflib_load_tools_now();
   if (proflib_load_resident_tools()) has_late_tool = true;
   proflib_gomp_fn *enter = load_go();
@@ -143,7 +146,6 @@ static proflib_gomp_fn *start(void) {
   struct proflib_call call = {.op = PROFLIB_OP_START, .front = &front};
   pthread_mutex_lock(&starting);
   if (!go_ready) {
-    pthread_key_create(&thread_key, end_thread);
     proflib_enter_go(enter, &call);
     if (!call.failure) {
       go = enter;

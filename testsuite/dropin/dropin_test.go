@@ -131,6 +131,9 @@ func TestProcessLife(t *testing.T) {
 				"tool entered", "tool saw 1 constructs", "tool exits")
 		})
 	}
+	t.Run("threads end under signals", func(t *testing.T) {
+		expect(t, testenv.Run(t, emulated(t), testenv.Compile(t, source("leaving.c"), "-pthread")), 0, "")
+	})
 	t.Run("the Go library is missing", func(t *testing.T) {
 		alone := filepath.Join(t.TempDir(), "libproflib_runtime.so")
 		testenv.MustRun(t, nil, "cp", front(t), alone)
