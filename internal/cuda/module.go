@@ -12,11 +12,11 @@ import (
 	"unsafe"
 )
 
-// Module is a CUmodule, and Function a CUfunction.
-type (
-	Module   uintptr
-	Function uintptr
-)
+// Module is a CUmodule.
+type Module uintptr
+
+// Function is a CUfunction.
+type Function uintptr
 
 // LinkOptions steer the driver's compiler.
 type LinkOptions struct {

@@ -42,7 +42,7 @@ type queue struct {
 	isAdopted    bool
 	latest, done ticket
 	launches     map[*function]launch // the latest of each kernel
-	marker       cuda.Event           // made by the first poll
+	marker       cuda.Event           // reached when the work up to marked is done
 	marked       ticket
 }
 
@@ -81,17 +81,41 @@ func (q *queue) Handle() uintptr { return q.handle.Load() }
 func (q *queue) stream() cuda.Stream { return cuda.Stream(q.handle.Load()) }
 
 // Adopt moves the queue to a stream of the program's, which goes on after the work queued so far.
+//
+// The program may destroy its stream without telling us. So from here on the marker follows each piece of work,
+// and only directives that name the queue touch the stream.
 func (q *queue) Adopt(handle uintptr) error {
-	if err := q.owner.order(cuda.Stream(handle), q.stream()); err != nil {
+	qs := q.owner
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	var err error
+	if !q.isAdopted {
+		err = q.mark()
+	}
+	if err == nil {
+		err = qs.context.OrderAfter(cuda.Stream(handle), q.marker)
+	}
+	if err != nil {
 		return driverError(accprof.ErrorInvalidArgument, err)
 	}
-	q.owner.mu.Lock()
-	defer q.owner.mu.Unlock()
 	q.handle.Store(handle)
 	if !q.isAdopted {
-		q.isAdopted, q.owner.adopted = true, append(q.owner.adopted, q)
+		q.isAdopted, qs.adopted = true, append(qs.adopted, q)
 	}
 	return nil
+}
+
+// mark puts the marker after the queue's work so far.
+func (q *queue) mark() (err error) {
+	if q.marker == 0 {
+		if q.marker, err = q.owner.context.NewEvent(cuda.Marker); err != nil {
+			return err
+		}
+	}
+	if err = q.owner.context.Record(q.marker, q.stream()); err == nil {
+		q.marked = q.owner.issued
+	}
+	return err
 }
 
 func (qs *queues) order(later, earlier cuda.Stream) error {
@@ -125,6 +149,9 @@ func (q *queue) issue() ticket {
 	}
 	qs.issued++
 	q.latest = qs.issued
+	if q.isAdopted {
+		_ = q.mark() // fails only if the stream or the context is lost, which the work itself has told
+	}
 	return q.latest
 }
 
@@ -199,12 +226,20 @@ func (qs *queues) waitAll() error {
 
 func (qs *queues) waitAdopted() error {
 	qs.mu.Lock()
-	adopted := qs.adopted
-	qs.mu.Unlock()
-	for _, q := range adopted {
-		if err := q.wait(); err != nil {
+	defer qs.mu.Unlock()
+	for _, q := range qs.adopted {
+		marker, marked := q.marker, q.marked
+		if marked <= q.done {
+			continue
+		}
+		qs.mu.Unlock()
+		err := qs.context.WaitEvent(marker)
+		qs.mu.Lock()
+		if err != nil {
 			return err
 		}
+		q.advance(marked)
+		qs.dropIdle()
 	}
 	return nil
 }
@@ -223,20 +258,15 @@ func (qs *queues) poll() error {
 	return nil
 }
 
-func (q *queue) poll() (err error) {
+func (q *queue) poll() error {
 	context := q.owner.context
-	if q.marker == 0 {
-		if q.marker, err = context.NewEvent(cuda.Marker); err != nil {
-			return err
-		}
-	}
 	if q.marked > q.done {
 		if passed, err := context.EventDone(q.marker); !passed {
 			return err
 		}
 		q.advance(q.marked)
 	}
-	if q.done >= q.latest {
+	if q.done >= q.latest || q.isAdopted {
 		return nil
 	}
 	switch idle, err := context.StreamDone(q.stream()); {
@@ -246,8 +276,7 @@ func (q *queue) poll() (err error) {
 		q.done = q.owner.issued
 		return nil
 	}
-	q.marked = q.owner.issued
-	return context.Record(q.marker, q.stream())
+	return q.mark()
 }
 
 func (qs *queues) unfinished() []launch {

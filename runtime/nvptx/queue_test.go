@@ -48,7 +48,23 @@ func TestAnAdoptedStreamGoesOnAfterTheOldOne(t *testing.T) {
 	}
 	th.calls("")
 	th.must(th.Wait(nil)) // the default stream need not cover the program's
-	th.wantCalls("", "cuStreamSynchronize", "cuStreamSynchronize")
+	th.wantCalls("", "cuStreamSynchronize", "cuEventSynchronize")
+}
+
+func TestTheProgramMayDestroyItsStream(t *testing.T) {
+	th := newRig(t).open(large)
+	context, q, address := th.device.(*device).context, th.queue(1), th.holding(0)
+	for range 2 {
+		stream, err := context.NewStream()
+		th.must(err)
+		th.must(q.(runtime.AdoptingQueue).Adopt(uintptr(stream)))
+		th.add(q, address, 1, 1)
+		th.must(th.Free(q, th.alloc(4096), 4096))
+		th.must(context.DestroyStream(stream))
+		th.alloc(8192)
+	}
+	th.want(address, 2)
+	th.must(th.device.Close())
 }
 
 func TestWorkIsTimedOnceAndWithNoWait(t *testing.T) {

@@ -94,8 +94,10 @@ static struct place end_of(cu_handle stream) {
 
 int finish_all(void) { return finish(end_of(0)); }
 
+static int is_invalid(cu_handle stream) { return stream && ((struct stream *)stream)->device != current; }
+
 static int enqueue(cu_handle stream, struct work work) {
-  if (stream && ((struct stream *)stream)->device != current) return INVALID_HANDLE;
+  if (is_invalid(stream)) return INVALID_HANDLE;
   if (current->queued == QUEUE_DEPTH) step(end_of(0));
   work.place = (struct place){stream, ++sequence};
   if (stream) ((struct stream *)stream)->latest = sequence;
@@ -129,12 +131,12 @@ int cuEventDestroy_v2(cu_handle event) {
 
 int cuStreamQuery(cu_handle stream) {
   CONTEXT_CALL();
-  return query(end_of(stream));
+  return is_invalid(stream) ? INVALID_HANDLE : query(end_of(stream));
 }
 
 int cuStreamSynchronize(cu_handle stream) {
   CONTEXT_CALL();
-  return finish(end_of(stream));
+  return is_invalid(stream) ? INVALID_HANDLE : finish(end_of(stream));
 }
 
 int cuStreamWaitEvent(cu_handle stream, cu_handle event, unsigned) {

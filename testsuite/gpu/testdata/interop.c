@@ -53,8 +53,17 @@ int main(int argc, char **argv) {
   acc_wait_all();
   CHECK(seen[0] == 4 && seen[N - 1] == 4);
 
+  // The program may finish with a stream by itself.
+  cu_handle brief;
+  CU(cuStreamCreate, &brief, NON_BLOCKING);
+  CHECK(acc_set_cuda_stream(2, (void *)brief) == 1);
+  increment(a, 2);
+  CU(cuStreamSynchronize, brief);
+  CU(cuStreamDestroy_v2, brief);
+  acc_copyout(a, N * sizeof *a);
+  CHECK(a[N - 1] == 5);
+
   // What is the program's outlives OpenACC.
-  acc_delete(a, N * sizeof *a);
   acc_shutdown(acc_device_nvidia);
   CU(cuStreamSynchronize, own);
   CHECK(seen[0] == 4);
