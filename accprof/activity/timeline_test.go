@@ -296,3 +296,14 @@ func TestTeeGoesOnWithoutASinkThatFails(t *testing.T) {
 		t.Errorf("error %v, %d calls of the failed sink, %d spans for the other", err, bad.calls, len(good))
 	}
 }
+
+func TestRangesNestedTooDeepAreCountedInANote(t *testing.T) {
+	s := newScript("proflib")
+	for range maxDepth/2 + 3 {
+		s.PushRange(s.at(0), "never popped")
+	}
+	s.finish()
+	if notes := s.process.Notes; len(notes) != 1 || !strings.HasPrefix(notes[0], "3 ranges") {
+		t.Errorf("notes: %q", notes)
+	}
+}

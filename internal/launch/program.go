@@ -98,7 +98,7 @@ func (p *Program) Run(env []string) (syscall.WaitStatus, error) {
 	for {
 		select {
 		case sig := <-signals:
-			if !cameFromKeyboard(sig) {
+			if !cameFromKeyboard(sig, command.Process.Pid) {
 				_ = command.Process.Signal(sig) // it may have just ended
 			}
 		case err := <-ended:
@@ -119,7 +119,7 @@ func start(path string, args, env []string) (*exec.Cmd, error) {
 }
 
 // cameFromKeyboard reports whether the terminal has sent the signal to the program as well.
-func cameFromKeyboard(sig os.Signal) bool {
+func cameFromKeyboard(sig os.Signal, program int) bool {
 	if sig != unix.SIGINT && sig != unix.SIGQUIT {
 		return false
 	}
@@ -129,7 +129,9 @@ func cameFromKeyboard(sig os.Signal) bool {
 	}
 	defer terminal.Close()
 	foreground, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && int(foreground) == unix.Getpgrp()
+	// A program such as timeout(1) leaves our process group, and then hears nothing from the terminal.
+	group, groupErr := unix.Getpgid(program)
+	return err == nil && groupErr == nil && int(foreground) == unix.Getpgrp() && group == unix.Getpgrp()
 }
 
 // OnInterrupt calls tidy if this command is told to end, and then lets it end. The result undoes that.

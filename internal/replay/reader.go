@@ -12,7 +12,6 @@ import (
 
 	"github.com/proflib/proflib/accprof/activity"
 	"github.com/proflib/proflib/internal/format"
-	"github.com/proflib/proflib/internal/symbol"
 )
 
 const readSize = 256 << 10
@@ -35,13 +34,12 @@ func (r *Reader) Close() { r.symbols.Close() }
 type cursor struct {
 	File
 	*Decoder
-	read  int64
-	saved map[place][]symbol.Frame
+	read int64
 }
 
 func (r *Reader) open(file File) *cursor {
 	c := &cursor{File: file, Decoder: NewDecoder(file.Header, r.symbols)}
-	c.saved = r.symbols.load(c.linesPath())
+	c.stacks.saved = r.symbols.load(c.linesPath())
 	return c
 }
 
@@ -84,8 +82,8 @@ func (r *Reader) finish(c *cursor, files []File) (end int64) {
 		}
 	}
 	for at := range c.stacks.used {
-		if c.saved[at] == nil {
-			_ = r.symbols.save(c.linesPath(), c.stacks.used) // a recording that is read-only is still read
+		if c.stacks.saved[at] == nil {
+			_ = c.stacks.used.save(c.linesPath()) // a recording that is read-only is still read
 			break
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/internal/symbol"
 )
 
 const (
@@ -28,14 +29,14 @@ type stacks struct {
 	modules  []module
 	goFrames map[uint64]activity.Frame
 	known    map[string]*activity.Stack
-	// used is what this process's saved lines must hold.
-	used map[place]bool
+	// saved is what this process's saved lines hold, and used what they must.
+	saved, used lines
 }
 
 func newStacks(symbols *Symbols, decoder *Decoder) *stacks {
 	return &stacks{
 		symbols: symbols, decoder: decoder,
-		goFrames: map[uint64]activity.Frame{}, known: map[string]*activity.Stack{}, used: map[place]bool{},
+		goFrames: map[uint64]activity.Frame{}, known: map[string]*activity.Stack{}, used: lines{},
 	}
 }
 
@@ -91,18 +92,25 @@ func (s *stacks) appendFrames(frames []activity.Frame, address uint64) []activit
 		return frames
 	}
 	at := place{m.binary, address - m.bias}
-	found, err := s.symbols.frames(at, s.decoder.Process.Start)
+	found, err := s.frames(at)
 	if err != nil {
 		if !hasPrefix(filepath.Base(m.binary.path), systemLibraries) {
 			s.decoder.note(fmt.Sprintf("Offsets stand for the lines of %s: %v; read the recording once where that build is.", m.binary.path, err))
 		}
 		return append(frames, activity.Frame{Module: m.binary.path, Offset: at.offset})
 	}
-	s.used[at] = true
+	s.used[at] = found
 	for _, frame := range found {
 		frames = append(frames, activity.Frame{Function: frame.Function, File: frame.File, Line: frame.Line, Module: m.binary.path, Offset: at.offset})
 	}
 	return frames
+}
+
+func (s *stacks) frames(at place) ([]symbol.Frame, error) {
+	if frames := s.saved[at]; frames != nil {
+		return frames, nil
+	}
+	return s.symbols.frames(at, s.decoder.Process.Start)
 }
 
 var (

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/proflib/proflib/internal/symbol"
 )
@@ -23,20 +24,25 @@ type place struct {
 	offset uint64
 }
 
+// lines holds the frames of places, at least one for each.
+type lines map[place][]symbol.Frame
+
 // Symbols resolves places for all the processes of a recording: from its saved lines, else from the binaries.
 type Symbols struct {
-	resolved map[place][]symbol.Frame
+	resolved lines
 	opened   map[binaryID]openedBinary
 }
 
 type openedBinary struct {
 	module *symbol.Module
-	err    error
+	// changed is when the file was last written or moved, in Unix nanoseconds.
+	changed int64
+	err     error
 }
 
 // NewSymbols returns a Symbols that knows nothing yet. It must be closed.
 func NewSymbols() *Symbols {
-	return &Symbols{resolved: map[place][]symbol.Frame{}, opened: map[binaryID]openedBinary{}}
+	return &Symbols{resolved: lines{}, opened: map[binaryID]openedBinary{}}
 }
 
 // Close lets go of the binaries.
@@ -50,49 +56,53 @@ func (s *Symbols) Close() {
 
 // frames returns at least one frame, or why the binary is not to be had.
 func (s *Symbols) frames(at place, processStart int64) ([]symbol.Frame, error) {
-	if frames := s.resolved[at]; frames != nil {
+	frames := s.resolved[at]
+	if frames != nil && at.binary.buildID != "" {
 		return frames, nil
 	}
 	opened, tried := s.opened[at.binary]
 	if !tried {
-		opened.module, opened.err = openBinary(at.binary, processStart)
+		opened = openBinary(at.binary)
 		s.opened[at.binary] = opened
 	}
-	if opened.err != nil {
+	switch {
+	case opened.err != nil:
 		return nil, opened.err
+	case at.binary.buildID == "" && opened.changed > processStart:
+		return nil, symbol.ErrMismatch
+	case frames == nil:
+		if frames = opened.module.Frames(at.offset); len(frames) == 0 {
+			frames = []symbol.Frame{{}}
+		}
+		s.resolved[at] = frames
 	}
-	frames := opened.module.Frames(at.offset)
-	if len(frames) == 0 {
-		frames = []symbol.Frame{{}}
-	}
-	s.resolved[at] = frames
 	return frames, nil
 }
 
-func openBinary(binary binaryID, processStart int64) (*symbol.Module, error) {
+func openBinary(binary binaryID) openedBinary {
 	info, err := os.Stat(binary.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errors.New("it is not there")
+		return openedBinary{err: errors.New("it is not there")}
 	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular(), binary.buildID == "" && info.ModTime().UnixNano() > processStart:
-		return nil, symbol.ErrMismatch
+		return openedBinary{err: err}
+	case !info.Mode().IsRegular():
+		return openedBinary{err: symbol.ErrMismatch}
 	}
 	module, err := symbol.Open(binary.path, binary.buildID)
 	if errors.Is(err, symbol.ErrMismatch) {
 		err = symbol.ErrMismatch // the caller names the file
 	}
-	return module, err
+	return openedBinary{module, info.Sys().(*syscall.Stat_t).Ctim.Nano(), err}
 }
 
 // A file of saved lines has a line for each frame. Go's quoting keeps names that are not UTF-8.
 const savedLine = "%q %q %d %q %q %d\n"
 
 // load reads a file of saved lines, if there is one, and returns the places that it holds.
-func (s *Symbols) load(path string) map[place][]symbol.Frame {
+func (s *Symbols) load(path string) lines {
 	data, _ := os.ReadFile(path) // without it, the binaries are read
-	saved := map[place][]symbol.Frame{}
+	saved := lines{}
 	for line := range strings.Lines(string(data)) {
 		var at place
 		var frame symbol.Frame
@@ -102,17 +112,21 @@ func (s *Symbols) load(path string) map[place][]symbol.Frame {
 		}
 		saved[at] = append(saved[at], frame)
 	}
-	maps.Copy(s.resolved, saved)
+	for at, frames := range saved {
+		if at.binary.buildID != "" { // else another process may have run another build
+			s.resolved[at] = frames
+		}
+	}
 	return saved
 }
 
-// save writes the given places to path, whole or not at all.
-func (s *Symbols) save(path string, places map[place]bool) error {
+// save writes the lines to path, whole or not at all.
+func (l lines) save(path string) error {
 	var text bytes.Buffer
-	for _, at := range slices.SortedFunc(maps.Keys(places), func(a, b place) int {
+	for _, at := range slices.SortedFunc(maps.Keys(l), func(a, b place) int {
 		return cmp.Or(cmp.Compare(a.binary.path, b.binary.path), cmp.Compare(a.offset, b.offset))
 	}) {
-		for _, frame := range s.resolved[at] {
+		for _, frame := range l[at] {
 			fmt.Fprintf(&text, savedLine, at.binary.path, at.binary.buildID, at.offset, frame.Function, frame.File, frame.Line)
 		}
 	}

@@ -118,3 +118,22 @@ func TestRangesReachASinkBehindAToolOfCallbacks(t *testing.T) {
 		t.Errorf("ranges: %+v", ranges)
 	}
 }
+
+func TestTwoBuildsWithNoBuildIDKeepTheirOwnLines(t *testing.T) {
+	text, err := os.ReadFile(source("scenario.c"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	work, dir, kernel := t.TempDir(), newFolder(t), line(t, "scenario.c", "kernel")
+	file, program := filepath.Join(work, "moved.c"), filepath.Join(work, "program")
+	for _, above := range []string{"", "\n"} { // the code, and so each offset, stays the same
+		if err := os.WriteFile(file, append([]byte(above), text...), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		testenv.MustRun(t, nil, "cp", testenv.Compile(t, file, "-Wl,--build-id=none"), program)
+		testenv.MustRun(t, []string{"PROFLIB_RUN_ID=both"}, testenv.Proflib(t), "run", "-o", dir, program, "exit")
+	}
+	if diff := cmp.Diff(map[int]uint64{kernel: 1, kernel + 1: 1}, read(t, dir).callsByLine()); diff != "" {
+		t.Errorf("calls by line (-want +got):\n%s", diff)
+	}
+}
