@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -58,7 +59,10 @@ static pthread_key_t signal_stack_key;
 static bool has_signal_stack_key;
 enum { SIGNAL_STACK_BYTES = 1 << 20, GUARD_BYTES = 1 << 16 };
 
+/* Other destructors enter Go, and may set off more: this one asks to be called again until they are done. */
 static void free_signal_stack(void *mapping) {
+  PROFLIB_THREAD_LOCAL int rounds;
+  if (++rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1 && pthread_setspecific(signal_stack_key, mapping) == 0) return;
   stack_t current, none = {.ss_flags = SS_DISABLE};
   sigaltstack(NULL, &current);
   if (current.ss_sp == (char *)mapping + GUARD_BYTES && sigaltstack(&none, NULL) != 0) return;

@@ -24,6 +24,15 @@ func TestProgramIsUnharmed(t *testing.T) {
 	}
 }
 
+// The runtime enters Go in a thread's destructors, so the signal stack must outlast them. There is no run alone to
+// compare with: libgomp does not survive a construct that late.
+func TestSignalsWhileAThreadEnds(t *testing.T) {
+	program := habits(t)
+	for _, s := range []subject{runtime, everything} {
+		s.run(t, program, "alarms-at-thread-end").expectSameAs(t, testenv.Result{})
+	}
+}
+
 func TestFortranStop(t *testing.T) {
 	program := testenv.Compile(t, "testdata/stop.f90", "-fno-backtrace")
 	t.Run("stop", func(t *testing.T) { underEach(t, unharmed, program) })

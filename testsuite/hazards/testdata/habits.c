@@ -114,6 +114,30 @@ static void handle_alarms(void) {
   printf("%d on other threads\n", strays);
 }
 
+static pthread_key_t last_words;
+
+static void compute_under_alarms(void *unused) {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, NULL);
+  while (alarms < 200) compute(10);
+  every(0, SIG_IGN);
+}
+
+static void *compute_then_end(void *unused) { return compute(1), pthread_setspecific(last_words, ""), unused; }
+
+// The key is younger than those of the libraries, so its destructor follows theirs.
+static void alarms_at_thread_end(void) {
+  sigset_t alarm;
+  sigemptyset(&alarm);
+  sigaddset(&alarm, SIGALRM);
+  sigprocmask(SIG_BLOCK, &alarm, NULL);
+  compute(1);
+  pthread_key_create(&last_words, compute_under_alarms);
+  every(200, with_large_frame);
+  pthread_join(spawn(compute_then_end, 0), NULL);
+}
+
 static void exit_now(int number) { exit(number); }
 
 static void exit_in_handler(void) {
@@ -296,6 +320,7 @@ static const struct {
     {"system", use_system, 1},
     {"sigwait", use_sigwait, 1},
     {"handle-alarms", handle_alarms, 0},
+    {"alarms-at-thread-end", alarms_at_thread_end, 0},
     {"exit-in-handler", exit_in_handler, 0},
     {"handle-fault", handle_fault, 1},
     {"trap-floats", trap_floats, 1},
