@@ -6,10 +6,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/proflib/proflib/accprof"
 )
 
 // arrival is a download on a queue, which may not have reached the host.
 type arrival struct {
+	async       accprof.Async
 	queue       Queue
 	host, bytes uintptr
 	// submitted is the device's count of work once the download was queued.
@@ -44,12 +47,12 @@ func (o *operation) expect(x extent, pinner *goruntime.Pinner) error {
 	}
 	a := &o.device.arrivals
 	a.mu.Lock()
-	a.list = append(a.list, arrival{o.queue, x.host, x.bytes, o.device.submitted.Load(), pinner})
+	a.list = append(a.list, arrival{o.async, o.queue, x.host, x.bytes, o.device.submitted.Load(), pinner})
 	a.isInUse.Store(true)
 	full := len(a.list) >= maxArrivals
 	a.mu.Unlock()
 	if full {
-		return o.block(o.queue)
+		return o.await(o.async, o.queue, true)
 	}
 	return nil
 }
@@ -58,29 +61,28 @@ func (o *operation) expect(x extent, pinner *goruntime.Pinner) error {
 // order, as in two asynchronous constructs that both copy one array.
 func (o *operation) awaitArrivals(x extent) error {
 	for {
-		q := o.device.arrivals.queueFor(x)
-		if q == nil {
+		pending, found := o.device.arrivals.writingTo(x)
+		if !found {
 			return nil
 		}
-		if err := o.block(q); err != nil {
+		if err := o.await(pending.async, pending.queue, true); err != nil {
 			return err
 		}
 	}
 }
 
-// queueFor returns a queue that is writing to some of x, or nil.
-func (a *arrivals) queueFor(x extent) Queue {
+func (a *arrivals) writingTo(x extent) (pending arrival, found bool) {
 	if !a.isInUse.Load() {
-		return nil
+		return arrival{}, false
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, pending := range a.list {
 		if pending.host < x.host+x.bytes && x.host < pending.host+pending.bytes {
-			return pending.queue
+			return pending, true
 		}
 	}
-	return nil
+	return arrival{}, false
 }
 
 // done forgets the downloads on q, or on any queue for nil, that were among the first submitted.

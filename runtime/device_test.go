@@ -118,3 +118,24 @@ func TestADeviceThatFailsToOpenIsTriedAgain(t *testing.T) {
 	r.spy.openError = nil
 	must(t, r.compute(parallel, idle))
 }
+
+func TestHandles(t *testing.T) {
+	r := newRig(t)
+	api, err := r.API(call)
+	must(t, err)
+	same(t, "handles", api, spyAPI)
+	handle, err := r.QueueHandle(async(call, 1))
+	must(t, err)
+	same(t, "handle of an unused queue", handle, 0)
+	adopted, err := r.SetQueueHandle(async(call, 1), 0x1234)
+	must(t, err)
+	same(t, "an emulated queue takes a stream", adopted, false)
+}
+
+func TestAbortWaitsForNothing(t *testing.T) {
+	r := recordingRig(t)
+	r.hold(t, 1)
+	r.take()
+	r.AbortRuntime()
+	same(t, "events", r.story(), "device_shutdown*() runtime_shutdown*")
+}

@@ -109,3 +109,12 @@ func TestBadArguments(t *testing.T) {
 	}
 	same(t, "error events", count, 9)
 }
+
+func TestACallbackCannotChangeWhatIsBeingMoved(t *testing.T) {
+	r, a := newRig(t), filled(long, 1)
+	var err error
+	r.on(func(*accprof.Event) { err = r.ExitData(exit, only(runtime.Delete, a)) }, accprof.Create)
+	must(t, r.EnterData(enter, only(runtime.CopyIn, a)))
+	fails(t, err, &runtime.Error{Code: accprof.ErrorOther}, "prog.c:40: ", "being moved by the directive at prog.c:30")
+	same(t, "on the device", r.onDevice(t, a), a)
+}

@@ -209,12 +209,11 @@ func (o *operation) download(x extent, object unsafe.Pointer, alone bool) error 
 	toolInfo := o.fireData(accprof.EnqueueDownloadStart, x, op.Number, 0)
 	pinner := o.pin(object)
 	err := o.queued(op, accprof.WorkDownload, o.session.Download(op, memory(x.host, x.bytes), x.device))
-	err = firstOf(err, o.expect(x, pinner))
 	if alone && err == nil {
 		err = o.settleQuietly()
 	}
 	o.fireData(accprof.EnqueueDownloadEnd, x, op.Number, toolInfo)
-	return err
+	return firstOf(err, o.expect(x, pinner))
 }
 
 func (o *operation) newOp() Op {

@@ -54,11 +54,13 @@ func TestDefaultQueue(t *testing.T) {
 
 func TestAnUploadFollowsAnEarlierDownload(t *testing.T) {
 	for _, length := range []int{1, long} {
-		r, a := newRig(t), filled(length, 0)
+		r, a, waits := newRig(t), filled(length, 0), 0
+		r.on(func(*accprof.Event) { waits++ }, accprof.WaitStart)
 		r.spy.onWait = r.hold(t, 1) // nothing runs until the runtime waits
 		for range 3 {
 			must(t, r.compute(async(parallel, 1), increment(length), clause(runtime.Copy, a)))
 		}
+		same(t, "waits that tools see", waits, 2)
 		must(t, r.Wait(waitFor(1)))
 		same(t, "a", a, filled(length, 3))
 	}

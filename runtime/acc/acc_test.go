@@ -117,6 +117,16 @@ func TestDataDirectives(t *testing.T) {
 	equal(t, []bool{present()}, false)
 }
 
+func TestDevices(t *testing.T) {
+	t.Setenv("PROFLIB_EMULATED_DEVICES", "3")
+	thread := newThread(t, accprof.DeviceEmulated)
+	must(t, thread.SetDevice(accprof.Device{Number: thread.NumDevices(accprof.DeviceCurrent) - 1}))
+	fails(t, thread.SetDevice(accprof.Device{Number: 3}), acc.ErrDeviceUnavailable, "emulated:3")
+	device, err := thread.Device()
+	must(t, err)
+	equal(t, []string{device.String()}, "emulated:2")
+}
+
 func TestQueues(t *testing.T) {
 	thread, gate := newThread(t, accprof.DeviceEmulated), make(chan struct{})
 	done := func(queues ...int) bool {
