@@ -87,7 +87,7 @@ func (o *operation) use(d *descriptor, implicit bool) error {
 func (o *operation) useIfOpen(d *device) (bool, error) {
 	o.id = d.id
 	b := o.thread.binding(d.descriptor)
-	if b.hold(); d.descriptor.open != d {
+	if b.hold(); d.open != d {
 		b.drop()
 		return false, nil
 	}
@@ -183,13 +183,13 @@ func (r *Runtime) openDevice(d *descriptor) error {
 func (o *operation) close(d *device) error {
 	r := o.thread.runtime
 	return o.thread.change(d.descriptor, func(bool) error {
-		if d.descriptor.open != d {
+		if d.open != d {
 			return nil
 		}
 		o.id, o.api = d.id, d.api
 		defer o.endPair(o.startPair(accprof.DeviceShutdownStart, false))
 		d.life.Lock()
-		d.descriptor.open = nil
+		d.open = nil
 		d.life.Unlock()
 		r.mu.Lock()
 		r.open = slices.DeleteFunc(r.open, func(other *device) bool { return other == d })

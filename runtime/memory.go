@@ -18,7 +18,7 @@ func (t *Thread) Malloc(d Directive, bytes uintptr) (device uintptr, err error) 
 		if bytes == 0 {
 			return nil
 		}
-		o.plan.reset()
+		o.reset()
 		b := &block{extent: extent{bytes: bytes}, site: d.Site}
 		if bytes > maxBytes {
 			return o.explainAlloc(b.extent, ErrOutOfMemory)

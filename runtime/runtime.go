@@ -94,7 +94,7 @@ func (r *Runtime) FlushWork() {
 	for _, d := range r.openDevices() {
 		// A device that is shutting down reports everything by itself.
 		if d.life.TryRLock() {
-			if d.descriptor.open == d {
+			if d.open == d {
 				d.driver.Flush()
 			}
 			d.life.RUnlock()

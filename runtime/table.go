@@ -131,7 +131,7 @@ func (o *operation) locked(makePlan func() error) error {
 	d := o.device
 	d.mu.Lock()
 	for {
-		o.plan.reset()
+		o.reset()
 		err := makePlan()
 		if err != nil {
 			o.takeBack()

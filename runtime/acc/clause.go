@@ -45,13 +45,13 @@ func Copy[E any](s []E) Clause { return dataClause(copyBoth, s) }
 // Present uses s where it is on the device, and gives [ErrNotPresent] if it is not.
 func Present[E any](s []E) Clause { return dataClause(present, s) }
 
-// Delete, in [Thread.ExitData], ends a use of s without copying it.
+// Delete ends a use of s in [Thread.ExitData], without copying it.
 func Delete[E any](s []E) Clause { return dataClause(remove, s) }
 
-// ToDevice, in [Thread.Update], copies s to the device.
+// ToDevice makes [Thread.Update] copy s to the device.
 func ToDevice[E any](s []E) Clause { return dataClause(toDevice, s) }
 
-// ToHost, in [Thread.Update], copies s from the device.
+// ToHost makes [Thread.Update] copy s from the device.
 func ToHost[E any](s []E) Clause { return dataClause(toHost, s) }
 
 func dataClause[E any](k kind, s []E) Clause {
@@ -84,7 +84,7 @@ func Async(queue int) Clause { return Clause{kind: async, number: queue} }
 // After starts the directive's work once that now on a queue is done. It may be given several times.
 func After(queue int) Clause { return Clause{kind: after, number: queue} }
 
-// If, when false, runs a kernel on the host with the host's data, and makes other directives do nothing.
+// If does nothing when true. When false, a kernel runs on the host with the host's data, and no data moves.
 func If(condition bool) Clause {
 	if condition {
 		return Clause{}
