@@ -31,11 +31,8 @@ type Vendor uint32
 
 var vendorNames = []string{"unknown", "libgomp", "proflib", "nvidia", "clacc"}
 
-// The runtimes that have been tested.
-const (
-	Libgomp Vendor = 1
-	Proflib Vendor = 2
-)
+// Proflib is proflib's own runtime.
+const Proflib Vendor = 2
 
 func (v Vendor) String() string {
 	if int(v) >= len(vendorNames) {

@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -56,7 +57,11 @@ func spoil(data []byte, random *rand.Rand) []byte {
 		case kind == format.KindShape:
 			change(records[i][8:104])
 		case kind == format.KindEvent && random.IntN(2) == 0:
-			change(records[i][8:])
+			change(records[i][16:])
+			shift := random.Int64N(1<<random.IntN(56)) * int64(1-2*random.IntN(2)) // of its time, by up to a year
+			binary.LittleEndian.PutUint64(records[i][8:], binary.LittleEndian.Uint64(records[i][8:])+uint64(shift))
+		case kind == format.KindEvent && random.IntN(20) == 0:
+			change(records[i][format.HeadSize:])
 		case kind == format.KindEvent && random.IntN(2) == 0:
 			records = slices.Delete(records, i, i+1)
 		case kind == format.KindEvent:
@@ -106,14 +111,16 @@ func readEveryWay(t *testing.T, dir string, sound *report.Report) {
 func FuzzEveryReader(f *testing.F) {
 	emulated := newFolder(f)
 	testenv.MustRun(f, nil, testenv.Proflib(f), "run", "-o", emulated, "--device", "emulated", testenv.Compile(f, source("ranges.c")))
-	var samples [][]byte
+	type sample struct{ records, lines []byte }
+	var samples []sample
 	for _, dir := range []string{emulated, testenv.Path("testsuite/recordings/v1/h100-pipeline"), testenv.Path("testsuite/recordings/v1/h100-jacobi")} {
 		paths, _ := filepath.Glob(filepath.Join(dir, "*.rec"))
-		data, err := os.ReadFile(paths[0])
-		if err != nil {
+		records, err := os.ReadFile(paths[0])
+		lines, linesErr := os.ReadFile(strings.TrimSuffix(paths[0], ".rec") + ".lines")
+		if err := errors.Join(err, linesErr); err != nil {
 			f.Fatal(err)
 		}
-		samples = append(samples, data)
+		samples = append(samples, sample{records, lines})
 	}
 	sound, err := report.Read(f.Context(), emulated)
 	if err != nil {
@@ -125,10 +132,11 @@ func FuzzEveryReader(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		for rank, name := range []string{"a-1-0.rec", "b-1-0.rec"} {
-			data := slices.Clone(samples[seed%uint64(len(samples))])
+		from := samples[seed%uint64(len(samples))]
+		for rank, path := range []string{filepath.Join(dir, "a-1-0"), filepath.Join(dir, "b-1-0")} {
+			data := slices.Clone(from.records)
 			binary.LittleEndian.PutUint32(data[20:], uint32(rank))
-			if err := os.WriteFile(filepath.Join(dir, name), spoil(data, random), 0o666); err != nil {
+			if err := errors.Join(os.WriteFile(path+".rec", spoil(data, random), 0o666), os.WriteFile(path+".lines", from.lines, 0o666)); err != nil {
 				t.Fatal(err)
 			}
 		}
