@@ -59,6 +59,9 @@ func (t *Timeline) beginEvent(th *thread, at Moment, e *accprof.Event) *node {
 	case kind == KindExitData && isRegion:
 		if index := th.innermost(KindDataRegion); index >= 0 {
 			region = th.open[index]
+		} else if e.Source.Line == 0 {
+			// The region began before a fork or a gap. No line is better than the wrong one: see below.
+			return t.begin(th, kind, at.Time)
 		}
 	}
 	n := t.begin(th, kind, at.Time)

@@ -36,7 +36,8 @@ type Span struct {
 	Late bool
 
 	Process *Process
-	// Site is nil for the process, ranges, and start-up or shutdown that no directive asked for.
+	// Site is nil for the process, ranges, start-up or shutdown that no directive asked for, and the end of a
+	// data region that began before a fork or a loss.
 	Site *Site
 	// Stack is the host call stack of the directive, API call or range; nil if unknown.
 	Stack *Stack

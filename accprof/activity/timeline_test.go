@@ -307,3 +307,11 @@ func TestRangesNestedTooDeepAreCountedInANote(t *testing.T) {
 		t.Errorf("notes: %q", notes)
 	}
 }
+
+func TestTheEndOfARegionThatWasNotSeenToBeginHasNoLine(t *testing.T) {
+	s := newScript("libgomp")
+	s.pair(54, accprof.Event{Type: accprof.ExitDataStart, Construct: accprof.ConstructData}, nil)
+	if exit := s.finish()[0]; exit.Kind != KindExitData || exit.Site != nil || exit.Call {
+		t.Errorf("span: %+v", exit)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proflib/proflib/internal/install"
+	"github.com/proflib/proflib/internal/text"
 	"github.com/proflib/proflib/internal/toolbuild"
 )
 
@@ -47,10 +48,13 @@ func oneToolFolder(_ *cobra.Command, args []string) error {
 
 var plainWord = regexp.MustCompile(`^[\w./+:=@-]+$`)
 
-// shellWord quotes text, where it needs it, for a command that the user is to paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
+// shellWord quotes a word, where it needs it, for a command that the user is to paste.
+func shellWord(word string) string {
+	switch {
+	case plainWord.MatchString(word):
+		return word
+	case text.Printable(word) != word: // its control characters must not reach the terminal
+		return "$'" + text.Printable(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -136,6 +136,15 @@ func TestAFolderMayEndInASpace(t *testing.T) {
 	}
 }
 
+func TestTheNextCommandIsTextAndCanBePasted(t *testing.T) {
+	dir := newFolder(t) + "\x1b[2J\n'\\\xff"
+	summary := testenv.MustRun(t, nil, testenv.Proflib(t), "run", "-o", dir, "true").Stderr
+	_, next, _ := strings.Cut(summary, "Next: ")
+	if strings.Contains(summary, "\x1b") || !strings.Contains(testenv.MustRun(t, nil, testenv.Need(t, "bash"), "-c", next).Stdout, "Nothing was recorded") {
+		t.Errorf("summary: %q", summary)
+	}
+}
+
 func TestRunSaysThatAChildIsStillRunning(t *testing.T) {
 	// The child lives until its input, which is this test's pipe, ends.
 	const script = `mkfifo ready; exec 3<&0; "$0" paced <&3 >ready 2>&- & read line <ready`
