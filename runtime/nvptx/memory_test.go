@@ -107,7 +107,7 @@ func TestCopiesOfEverySize(t *testing.T) {
 	th := newRig(t).open(large)
 	random := rand.NewChaCha8([32]byte{})
 	for _, q := range []runtime.Queue{nil, th.queue(1)} {
-		for _, size := range []int{1, minStaged - 1, minStaged, minChunk + 1, stagingSlots*minChunk + 3, minUncached + 12345} {
+		for _, size := range []int{1, minStaged - 1, minStaged, minChunk + 1, minSlots*minChunk + 3, minUncached + 12345} {
 			want := make([]byte, size+1)
 			_, _ = random.Read(want[:size])
 			host, there, copied := bytes.Clone(want), th.alloc(size), th.alloc(size)
@@ -131,10 +131,10 @@ func TestPinnedMemoryIsLazyAndBounded(t *testing.T) {
 		th.want(address, 1)
 	}
 	th.wantCalls("cuMemHostAlloc", "cuMemHostAlloc 131072")
-	for range 3 {
-		th.holding(make([]byte, 20*mebibyte)...)
+	for _, step := range []struct{ size, newSlots int }{{mebibyte, minSlots}, {40 * mebibyte, maxSlots - minSlots}, {50 * mebibyte, 0}} {
+		th.holding(make([]byte, step.size)...)
+		th.wantCalls("cuMemHostAlloc", slices.Repeat([]string{"cuMemHostAlloc 4194304"}, step.newSlots)...)
 	}
-	th.wantCalls("cuMemHostAlloc", "cuMemHostAlloc 16777216")
 }
 
 func TestTheProgramsPinnedMemoryIsNotStaged(t *testing.T) {

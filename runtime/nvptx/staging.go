@@ -1,13 +1,16 @@
 package nvptx
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/proflib/proflib/internal/cuda"
 )
 
 const (
-	stagingSlots = 4
+	// Large copies go round more memory than the crew's caches hold: the device writes at half speed to lines
+	// that a core still has.
+	minSlots, maxSlots = 4, 8
 	// minStaged is the size below which the driver's own staging is as fast.
 	minStaged = 256 << 10
 	minChunk  = 512 << 10
@@ -27,9 +30,8 @@ type staging struct {
 	helpers int // with none, the driver's own copy is as fast
 
 	mu      sync.Mutex // held for a whole copy
-	pinned  []byte     // made at first use
-	refused bool       // the system would not lock the memory
-	slots   [stagingSlots]slot
+	slots   []slot     // made as they are needed
+	refused bool       // the system would not lock more memory
 	next    int
 	crew    *crew
 
@@ -47,39 +49,41 @@ func (s *staging) acquire(host []byte) bool {
 	if len(host) < minStaged || s.helpers == 0 || !s.context.IsPageable(host) || !s.mu.TryLock() {
 		return false
 	}
-	if s.pinned == nil && !s.refused {
-		s.refused = s.start() != nil
+	for wanted := min(max(len(host)/maxChunk, minSlots), maxSlots); len(s.slots) < wanted && !s.refused; {
+		s.refused = s.addSlot() != nil
 	}
-	if s.refused {
+	if len(s.slots) == 0 {
 		s.mu.Unlock()
 		return false
+	}
+	if s.crew == nil {
+		s.crew = newCrew(s.helpers)
 	}
 	return true
 }
 
-func (s *staging) start() (err error) {
-	if s.pinned, err = s.context.AllocPinned(stagingSlots * maxChunk); err != nil {
+func (s *staging) addSlot() error {
+	copied, err := s.context.NewEvent(cuda.Marker)
+	if err != nil {
 		return err
 	}
-	for i := range s.slots {
-		s.slots[i].bytes = s.pinned[i*maxChunk:][:maxChunk]
-		if s.slots[i].copied, err = s.context.NewEvent(cuda.Marker); err != nil {
-			return err
-		}
+	bytes, err := s.context.AllocPinned(maxChunk)
+	if err != nil {
+		return errors.Join(err, s.context.DestroyEvent(copied))
 	}
-	s.crew = newCrew(s.helpers)
+	s.slots = append(s.slots, slot{bytes, copied})
 	return nil
 }
 
 // chunkSize is small enough that the host's copying and the device's overlap, and large enough to hide the calls.
 func chunkSize(total int) int {
-	return min(max(total/(4*stagingSlots)&^(cacheLine-1), minChunk), maxChunk)
+	return min(max(total/maxSlots&^(cacheLine-1), minChunk), maxChunk)
 }
 
 // take returns the next slot, once the device has finished with it.
 func (s *staging) take() (*slot, error) {
 	slot := &s.slots[s.next]
-	s.next = (s.next + 1) % stagingSlots
+	s.next = (s.next + 1) % len(s.slots)
 	return slot, s.context.WaitEvent(slot.copied)
 }
 
@@ -125,12 +129,12 @@ func (s *staging) download(to []byte, from uintptr, w *stopwatch) error {
 	chunks := (len(to) + size - 1) / size
 	part := func(chunk int) []byte { return to[chunk*size : min((chunk+1)*size, len(to))] }
 	for asked, emptied := 0, 0; emptied < chunks; emptied++ {
-		for ; asked < min(chunks, emptied+stagingSlots); asked++ {
+		for ; asked < min(chunks, emptied+len(s.slots)); asked++ {
 			if err := s.fetch(len(part(asked)), from+uintptr(asked*size), w); err != nil {
 				return err
 			}
 		}
-		slot := &s.slots[(first+emptied)%stagingSlots]
+		slot := &s.slots[(first+emptied)%len(s.slots)]
 		if err := s.context.WaitEvent(slot.copied); err != nil {
 			return err
 		}
@@ -170,19 +174,17 @@ func (s *staging) downloadWhole(to []byte, from uintptr, stream cuda.Stream) err
 	return nil
 }
 
-func (s *staging) close() (err error) {
+func (s *staging) close() error {
 	if s.crew != nil {
 		s.crew.dismiss()
 	}
 	for _, slot := range s.slots {
-		if slot.copied != 0 && err == nil {
-			err = s.context.DestroyEvent(slot.copied)
+		if err := errors.Join(s.context.DestroyEvent(slot.copied), s.context.FreePinned(slot.bytes)); err != nil {
+			return err
 		}
 	}
-	for _, pinned := range [][]byte{s.pinned, s.bounce} {
-		if pinned != nil && err == nil {
-			err = s.context.FreePinned(pinned)
-		}
+	if s.bounce == nil {
+		return nil
 	}
-	return err
+	return s.context.FreePinned(s.bounce)
 }
