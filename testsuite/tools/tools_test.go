@@ -16,7 +16,9 @@ import (
 
 func probe(t testing.TB) string { return testenv.Built(t, "build/test/libprobe.so") }
 
-func storm(t testing.TB) string { return testenv.Compile(t, testenv.Path("testsuite/workloads/storm.c")) }
+func storm(t testing.TB) string {
+	return testenv.Compile(t, testenv.Path("testsuite/workloads/storm.c"))
+}
 
 // withProbes runs a program under the tools of testdata/probe that names lists.
 func withProbes(t *testing.T, names string, command ...string) testenv.Result {
