@@ -82,7 +82,7 @@ static int match_pair(struct proflib_sdk_thread *thread, int type, bool delivere
 
 static size_t length(const char *text) { return text ? strlen(text) : 0; }
 
-static void say_child_is_unprofiled(void) {
+__attribute__((cold, noinline)) static void say_child_is_unprofiled(void) {
   static _Atomic pid_t told;
   if (atomic_exchange(&told, getpid()) != getpid())
     dprintf(STDERR_FILENO, "proflib: process %d goes unprofiled by %s: %s\n", getpid(), proflib_guest_name(),
@@ -115,13 +115,12 @@ static void finish(void) {
             proflib_guest_name(), EXIT_SECONDS);
 }
 
-static void deliver(struct proflib_sdk_delivery *delivery) {
+static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) {
   delivery->file_length = length(delivery->event.file);
   delivery->function_length = length(delivery->event.function);
   delivery->name_length = length(delivery->event.name);
 
   int saved_errno = errno;
-  uint32_t float_mode = proflib_float_mode();
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   delivery->depth = delivery->thread->callbacks_running++;
   proflibToolEvent(delivery);
@@ -142,11 +141,12 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
   bool delivered = wanted[type] && !finished;
   int pair = match_pair(thread, type, delivered);
   if (delivered) {
+    uint32_t float_mode = proflib_float_mode(); /* slow, so begun before the decoding */
     struct proflib_sdk_delivery delivery;
     proflib_decode(host.vendor, prof, info, api, &delivery.event);
     delivery.thread = thread;
     delivery.pair = pair;
-    deliver(&delivery);
+    deliver(&delivery, float_mode);
   }
   if (type == acc_ev_runtime_shutdown) finish();
 }
