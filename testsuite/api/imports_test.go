@@ -68,8 +68,8 @@ var mayImport = []struct {
 	{"internal/...", slices.Concat(public, internals)},
 	{"cmd/...", slices.Concat(public, internals)},
 	{"examples/...", public},
-	{"testsuite/record", slices.Concat(suite, []string{"internal/format", "internal/replay"})}, // it checks the files' bytes
-	{"testsuite/gpu", slices.Concat(suite, []string{"internal/text"})},                         // it prints tables
+	{"testsuite/record", slices.Concat(suite, []string{"internal/format", "internal/replay", "internal/report", "internal/diff"})}, // it checks the bytes, and fuzzes their readers
+	{"testsuite/gpu", slices.Concat(suite, []string{"internal/text"})},                                                             // it prints tables
 	{"testsuite/...", suite},
 }
 
