@@ -107,9 +107,13 @@ func (c *copies) observeUpload(b *buffer, t *tally, moved amount) {
 }
 
 func (c *copies) observeDownload(b *buffer, t *tally, moved amount) {
-	if b.lastWasDownload && b.writesAtDownload == c.writes {
+	// A download reads the upload before it, which therefore cannot just be dropped: the download is the one to go.
+	// A compute construct's may come before its launch does.
+	bringsBack := b.unread != nil && b.usesAtUpload == c.uses && !t.site.Construct.IsCompute()
+	if bringsBack || b.lastWasDownload && b.writesAtDownload == c.writes {
 		t.unused.add(moved)
 	}
+	b.unread = nil
 	b.writesAtDownload, b.usesAtDownload, b.lastWasDownload = c.writes, c.uses, true
 }
 

@@ -116,6 +116,10 @@ func TestRules(t *testing.T) {
 			s.Compute(3, kernel)
 		}, "unused-transfer:1"},
 		"download of unchanged data": {func(s *script.Script) { s.Compute(1, kernel); s.Update(2, down(a)); s.Update(3, down(a)) }, "unused-transfer:3"},
+		"upload read by a download": {func(s *script.Script) {
+			s.Region(1, spans{create(a), up(a)}, spans{down(a), remove(a)}, func() { s.Compute(2, kernel); s.Update(3, up(a)) })
+		}, "unused-transfer:1"},
+		"download before its launch is delivered": {func(s *script.Script) { s.Compute(1, up(a), down(a), kernel) }, ""},
 		"upload for a library": {func(s *script.Script) {
 			s.Update(1, up(a))
 			s.Do(activity.KindEnterData, script.At(accprof.ConstructHostData, 2))
@@ -190,6 +194,17 @@ func TestProcessesShareOneFinding(t *testing.T) {
 	const evidence = "Uploads 640000 bytes and downloads 640000 bytes of arrays in 8 calls; 960000 bytes are repeats."
 	if len(found) != 1 || found[0].Evidence != evidence || found[0].Saving != 8*size/10 {
 		t.Errorf("got %+v", found)
+	}
+}
+
+func TestHostFallbackAdviceSuitsTheLanguage(t *testing.T) {
+	for file, advice := range map[string]string{"solver.f90": "-foffload=nvptx-none", "main.go": "PTX"} {
+		s := script.New()
+		s.Device.Type = accprof.DeviceHost
+		s.Do(activity.KindCompute, script.Site(accprof.ConstructParallel, activity.Frame{File: file, Line: 1}))
+		if found := find(t, s); len(found) != 1 || !strings.Contains(found[0].Fix, advice) {
+			t.Errorf("%s: got %+v", file, found)
+		}
 	}
 }
 

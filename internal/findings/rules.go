@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -144,8 +145,11 @@ func wholeProgramOnHost(lines []Finding) Finding {
 	}
 	finding.Evidence = fmt.Sprintf("No compute construct ran on a device: %s ran on the host, for %s.",
 		text.Count(len(lines), "directive"), text.Duration(finding.Saving))
-	finding.Fix = "Build the `parallel` and `kernels` directives for the GPU (-foffload=nvptx-none) and set " +
-		"ACC_DEVICE_TYPE=nvidia; `proflib doctor PROGRAM` says what is missing. With no GPU, `proflib run --device emulated` " +
-		"shows the copies."
+	remedy := "Build the `parallel` and `kernels` directives for the GPU (-foffload=nvptx-none) and set " +
+		"ACC_DEVICE_TYPE=nvidia; `proflib doctor PROGRAM` says what is missing."
+	if filepath.Ext(finding.Site.File) == ".go" {
+		remedy = "Give each acc.Kernel its PTX and set ACC_DEVICE_TYPE=nvidia; `proflib doctor` checks the GPU."
+	}
+	finding.Fix = remedy + " With no GPU, `proflib run --device emulated` shows the copies."
 	return finding
 }
