@@ -207,6 +207,9 @@ func (o *operation) pointee(host uintptr) (*mapping, error) {
 
 func (o *operation) describe(x extent) string {
 	text := fmt.Sprintf("[%#x,%#x) (%d bytes)", x.host, x.host+x.bytes, x.bytes)
+	if x.bytes == 0 {
+		text = fmt.Sprintf("%#x", x.host)
+	}
 	if name := o.thread.runtime.variable(x.name, x.host); name != "" {
 		return name + " " + text
 	}

@@ -3,6 +3,7 @@ package emulated
 import (
 	"cmp"
 	"errors"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/proflib/proflib/accprof"
@@ -136,10 +137,24 @@ func (s session) Upload(op runtime.Op, to uintptr, from []byte) error {
 
 func (s session) Download(op runtime.Op, to []byte, from uintptr) error {
 	memory, err := s.find(from, uintptr(len(to)))
-	if err == nil {
-		s.run(op.Queue, 0, s.copying(op, accprof.WorkDownload, to, memory))
+	if err != nil {
+		return err
 	}
-	return err
+	s.run(op.Queue, 0, s.timed(op, accprof.WorkDownload, len(to), func() error { return s.copyToHost(op.Site, to, memory) }))
+	return nil
+}
+
+// copyToHost survives a program that has freed the memory while the copy was queued.
+func (d *device) copyToHost(site runtime.Site, to, from []byte) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = runtime.Errorf(accprof.ErrorInvalidArgument, "the download at %s cannot write to the %d bytes at %#x; "+
+				"check the pointer and length, and wait for the copy before freeing them", d.services.Locate(site), len(to), heap.Address(to))
+		}
+	}()
+	copy(to, from)
+	return nil
 }
 
 func (s session) Copy(op runtime.Op, to, from, bytes uintptr) error {
