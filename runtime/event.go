@@ -119,6 +119,9 @@ func (t *Thread) source(site Site) *accprof.Source {
 	return source
 }
 
+// ForgetSources has the [Locator] asked again, for when code has been unloaded and other code may have its addresses.
+func (t *Thread) ForgetSources() { clear(t.sources) }
+
 func (r *Runtime) source(site Site) *accprof.Source {
 	if site == 0 || r.locator == nil {
 		return new(accprof.Source)

@@ -30,7 +30,7 @@ type Config struct {
 
 // Locator gives names to addresses. It is asked, on any thread, only when a tool or an error needs the answer.
 type Locator interface {
-	// Source must give the same answer each time: threads cache it.
+	// Source's answers are kept by each thread, until [Thread.ForgetSources].
 	Source(Site) accprof.Source
 	// Variable names the variable at a host address, or returns "".
 	Variable(host uintptr) string

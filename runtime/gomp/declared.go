@@ -11,7 +11,6 @@ import (
 // declaredWithoutImage finds the variables in declare directives of an executable built with -foffload=disable.
 // It registers no image, but GCC still leaves their table in it. The result is nil for any other executable.
 func declaredWithoutImage() *runtime.Image {
-	executable := theExecutable()
 	file, err := elf.Open(executable.file())
 	if err != nil {
 		return nil

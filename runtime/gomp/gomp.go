@@ -12,6 +12,7 @@ import "C"
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	goruntime "runtime"
 	"runtime/debug"
 	"sync/atomic"
@@ -30,9 +31,10 @@ type call = C.struct_proflib_call
 
 // The front makes its first call, which sets these, before any other.
 var (
-	offload *runtime.Runtime
-	events  accprof.Dispatcher
-	front   uintptr
+	offload    *runtime.Runtime
+	events     accprof.Dispatcher
+	front      uintptr
+	executable module
 	// declared is nil but for an executable that has declared variables and no image.
 	declared *runtime.Image
 )
@@ -47,10 +49,11 @@ var (
 // thread is one of the program's threads. The front holds its address.
 type thread struct {
 	*runtime.Thread
-	pinner goruntime.Pinner
-	muted  C.bool
-	depth  int // calls in progress: callbacks and kernels may call in again
-	spare  []*scratch
+	pinner  goruntime.Pinner
+	muted   C.bool
+	depth   int // calls in progress: callbacks and kernels may call in again
+	spare   []*scratch
+	unloads uint64 // of the process, when the thread last looked
 }
 
 // scratch is the memory that one call needs.
@@ -82,7 +85,7 @@ func describePanic(cause any, site runtime.Site) string {
 	source := locator{}.Source(site)
 	where := cmp.Or(source.Function, "an unknown line")
 	if source.File != "" {
-		where = fmt.Sprintf("%s:%d", source.File, source.Line)
+		where = fmt.Sprintf("%s:%d", filepath.Base(source.File), source.Line)
 	}
 	if fault, ok := cause.(interface{ Addr() uintptr }); ok {
 		return fmt.Sprintf("%s: cannot access memory at %#x; check the pointers and lengths given here", where, fault.Addr())
@@ -118,6 +121,7 @@ func start(lent *C.struct_proflib_front) {
 	guest.HidePoller()
 	C.proflib_guest_release_descriptors()
 	front = uintptr(unsafe.Pointer(lent))
+	executable = theExecutable()
 	offload = runtime.New(runtime.Config{
 		Backends:     []runtime.Backend{watchedGPU{nvptx.New()}, host.New(), emulated.New(emulated.Config{})},
 		Events:       &events,
@@ -163,6 +167,9 @@ func (t *thread) serve(c *call) (err error) {
 	if c.muted != t.muted {
 		t.muted = c.muted
 		t.Events().ToggleThread(!bool(c.muted))
+	}
+	if events.WantsAny() {
+		t.forgetUnloaded(uintptr(c.return_address))
 	}
 	if t.depth == len(t.spare) {
 		t.spare = append(t.spare, new(scratch))

@@ -47,12 +47,19 @@ func (it *imageTable) remove(t *runtime.Thread, c *call) error {
 	it.mu.Lock()
 	image := it.byData[uintptr(c.from)]
 	delete(it.byData, uintptr(c.from))
-	maps.DeleteFunc(it.kernels, func(_ uintptr, k *runtime.Kernel) bool { return image != nil && k.Image == &image.Image })
 	it.mu.Unlock()
 	if image == nil {
 		return nil
 	}
+	it.forgetKernels(&image.Image)
 	return t.RemoveImage(&image.Image)
+}
+
+// forgetKernels drops the kernels of an image, or for nil those that are in none.
+func (it *imageTable) forgetKernels(of *runtime.Image) {
+	it.mu.Lock()
+	defer it.mu.Unlock()
+	maps.DeleteFunc(it.kernels, func(_ uintptr, k *runtime.Kernel) bool { return k.Image == of })
 }
 
 // unnamed is the name of a kernel in no image until a tool wants to know, as the symbol table is slow to read.

@@ -1,6 +1,7 @@
 package gomp
 
 // #cgo nocallback proflib_module_at
+// #cgo nocallback proflib_unloads
 // #include <sys/auxv.h>
 // #include "native.h"
 import "C"
@@ -57,18 +58,30 @@ type module struct {
 	bias     uintptr
 	segments []elf.Prog64
 	path     *C.char
-	unloads  uint64
 }
 
 func moduleAt(address uintptr) module {
 	found := C.proflib_module_at(C.uintptr_t(address))
 	return module{
 		bias: uintptr(found.bias), segments: memory[elf.Prog64](uintptr(found.headers), uintptr(found.header_count)),
-		path: found.path, unloads: uint64(found.unloads),
+		path: found.path,
 	}
 }
 
 func theExecutable() module { return moduleAt(uintptr(C.getauxval(C.AT_ENTRY))) }
+
+// forgetUnloaded drops the lines and kernel names known by address if a library has been closed, since another may
+// lie there now. The executable never moves, so its calls are spared the loader's lock.
+func (t *thread) forgetUnloaded(caller uintptr) {
+	if executable.memory(caller) != nil {
+		return
+	}
+	if unloads := uint64(C.proflib_unloads()); unloads != t.unloads {
+		t.unloads = unloads
+		t.ForgetSources()
+		images.forgetKernels(nil)
+	}
+}
 
 // file still leads to the executable once that has been replaced, or its main thread has ended.
 func (m module) file() string {
@@ -137,10 +150,11 @@ func (m module) symbols() *symbol.Module {
 	if len(m.segments) == 0 {
 		return nil
 	}
+	unloads := uint64(C.proflib_unloads())
 	openedMu.Lock()
 	defer openedMu.Unlock()
 	entry, known := opened[&m.segments[0]]
-	if known && entry.unloads == m.unloads {
+	if known && entry.unloads == unloads {
 		return entry.symbols
 	}
 	// After a dlclose, another library may lie at this address.
@@ -151,7 +165,7 @@ func (m module) symbols() *symbol.Module {
 		entry.symbols, _ = symbol.Open(m.file(), m.buildID())
 		entry.id = id
 	}
-	entry.unloads = m.unloads
+	entry.unloads = unloads
 	opened[&m.segments[0]] = entry
 	return entry.symbols
 }

@@ -38,7 +38,7 @@ static int holds_address(struct dl_phdr_info *module, size_t size, void *argumen
     const ElfW(Phdr) *header = &module->dlpi_phdr[i];
     if (header->p_type != PT_LOAD || search->address - module->dlpi_addr - header->p_vaddr >= header->p_memsz) continue;
     search->found = (struct proflib_module){module->dlpi_addr, (uintptr_t)module->dlpi_phdr, module->dlpi_phnum,
-                                            module->dlpi_name, module->dlpi_subs};
+                                            module->dlpi_name};
     return 1;
   }
   return 0;
@@ -48,6 +48,18 @@ struct proflib_module proflib_module_at(uintptr_t address) {
   struct search search = {.address = address};
   dl_iterate_phdr(holds_address, &search);
   return search.found;
+}
+
+static int read_unloads(struct dl_phdr_info *first_module, size_t size, void *unloads) {
+  (void)size;
+  *(uint64_t *)unloads = first_module->dlpi_subs;
+  return 1;
+}
+
+uint64_t proflib_unloads(void) {
+  uint64_t unloads = 0;
+  dl_iterate_phdr(read_unloads, &unloads);
+  return unloads;
 }
 
 void proflib_call_kernel(uintptr_t front, uintptr_t kernel, uintptr_t slots, int device_type) {

@@ -12,10 +12,12 @@ struct proflib_module {
   uintptr_t bias, headers;
   size_t header_count;
   const char *path; /* "" for the executable */
-  uint64_t unloads; /* how many modules the process has unloaded */
 };
 
 struct proflib_module proflib_module_at(uintptr_t address);
+
+/* How many modules the process has unloaded. */
+uint64_t proflib_unloads(void);
 
 void proflib_call_kernel(uintptr_t front, uintptr_t kernel, uintptr_t slots, int device_type);
 

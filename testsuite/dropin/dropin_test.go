@@ -153,10 +153,21 @@ func TestLibraries(t *testing.T) {
 			expect(t, testenv.Run(t, emulated(t), linked, "plain"), 0, "", "library loads 1", "sum 10", "library unloads 2")
 
 			opener := testenv.Compile(t, source("plugin_host.c"), "-fno-openacc")
-			expect(t, testenv.Run(t, emulated(t, "ACC_PROFLIB="+library(t, "tool.c", "-fno-openacc")), opener, shared), 0, "",
+			expect(t, testenv.Run(t, emulated(t, "ACC_PROFLIB="+library(t, "tool.c", "-fno-openacc")), opener, shared, shared), 0, "",
 				"tool entered", "library loads 1", "library unloads 3", "library loads 1", "library unloads 3", "tool saw 6 constructs", "tool exits")
 		})
 	}
+}
+
+func TestLibraryInThePlaceOfAnother(t *testing.T) {
+	plugin := func(name string, line int) string {
+		return library(t, "plugin.c", "-O0", "-DSTEP="+name, fmt.Sprintf("-DNAME=%q", name), fmt.Sprint("-DLINE=", line))
+	}
+	first, other := plugin("first", 100), plugin("other", 200)
+	opener := testenv.Compile(t, source("plugin_host.c"), "-Wl,--no-as-needed")
+	// The runtime starts while the first is open, so only the later ones are sure to share an address.
+	expect(t, testenv.Run(t, emulated(t, "ACC_PROFLIB="+library(t, "lines.c")), opener, first, first, other), 0, "",
+		"line 101 launches first", "line 101 launches first", "line 201 launches other")
 }
 
 func TestLinkingInsteadOfPreloading(t *testing.T) {
@@ -190,7 +201,9 @@ func TestOpenMP(t *testing.T) {
 func TestErrors(t *testing.T) {
 	program := testenv.Compile(t, source("program.c"), "-O0")
 	env := emulated(t, "ACC_PROFLIB="+library(t, "tool.c"))
-	at := func(mark string) string { return fmt.Sprintf(`program.c:%d\b`, lineOf(t, source("program.c"), "/* "+mark+" */")) }
+	at := func(mark string) string {
+		return fmt.Sprintf(`program.c:%d\b`, lineOf(t, source("program.c"), "/* "+mark+" */"))
+	}
 
 	expect(t, testenv.Run(t, env, program, "absent"), 1, "proflib: .*"+at("absent")+".*field.*not present.*\n",
 		"tool entered", "tool saw error 10", "tool saw 1 constructs", "tool exits")
@@ -199,5 +212,6 @@ func TestErrors(t *testing.T) {
 	expect(t, testenv.Run(t, emulated(t), program, "too_much"), 1, "(?s)proflib: .*"+at("huge")+".*"+at("holder")+".*\n", "acc_malloc gives null")
 	expect(t, testenv.Run(t, env, program, "bad_pointer"), 1, "proflib: .*"+at("bad pointer")+": cannot access memory at .*\n",
 		"tool entered", "tool saw 0 constructs", "tool exits")
+	expect(t, testenv.Run(t, emulated(t), program, "freed_early"), 1, "proflib: .*"+at("too late")+".*"+at("queued")+" cannot write.*4096 bytes.*\n")
 	expect(t, testenv.Run(t, emulated(t, "ACC_DEVICE_TYPE=abacus"), program, "plain"), 1, "proflib: .*ACC_DEVICE_TYPE.*abacus.*\n")
 }

@@ -3,6 +3,8 @@ package dropin
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/proflib/proflib/internal/testenv"
@@ -51,6 +53,27 @@ func TestToolLoading(t *testing.T) {
 		expect(t, testenv.Run(t, emulated(t, "ACC_PROFLIB=/no/such.so;"+notTool+";"+tool), program, "plain"), 0,
 			"proflib: ACC_PROFLIB: skipping /no/such.so: .*No such file.*\nproflib: .* does not define acc_register_library\n", once...)
 	})
+}
+
+// The loader treats setgid as it does setuid, and the program then still runs as the test's user.
+func TestPrivilegedProgramIgnoresListedTools(t *testing.T) {
+	folder := filepath.Dir(front(t))
+	program := testenv.Compile(t, source("program.c"), "-L"+folder, "-lproflib_runtime", "-Wl,-rpath,"+folder)
+	env := []string{"ACC_DEVICE_TYPE=emulated", "ACC_PROFLIB=" + library(t, "tool.c", "-fno-openacc")}
+	expect(t, testenv.Run(t, env, program, "secure"), 0, "", "tool entered", "secure 0, sum 10", "tool saw 1 constructs", "tool exits")
+
+	const nogroup = 65534 // which only root may give
+	groups, _ := os.Getgroups()
+	if !slices.ContainsFunc(append(groups, nogroup), func(group int) bool {
+		return group != os.Getgid() && os.Chown(program, -1, group) == nil && os.Chmod(program, 0o710|os.ModeSetgid) == nil
+	}) {
+		t.Skip("the user has no second group")
+	}
+	got := testenv.Run(t, env, program, "secure")
+	if strings.Contains(got.Stdout, "secure 0") {
+		t.Skip("setgid has no effect here")
+	}
+	expect(t, got, 0, "", "secure 1, sum 10")
 }
 
 func TestLookupExtensions(t *testing.T) {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +20,8 @@ static int offload(void) {
 }
 
 static void plain(void) { printf("sum %d\n", offload()); }
+
+static void secure(void) { printf("secure %lu, sum %d\n", getauxval(AT_SECURE), offload()); }
 
 static void by_hand(void) {
   acc_register_library(acc_prof_register, acc_prof_unregister, acc_prof_lookup);
@@ -81,6 +85,14 @@ static void too_much(void) {
 #pragma acc enter data create(bytes[0:huge]) /* huge */
 }
 
+static void freed_early(void) {
+  char *bytes = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* as if freed */
+#pragma acc enter data create(bytes[0:4096])
+#pragma acc exit data copyout(bytes[0:4096]) async /* queued */
+#pragma acc wait /* too late */
+  puts("waited");
+}
+
 static void bad_pointer(void) {
   char *volatile nowhere = (char *)0x10000;
   char *bytes = nowhere;
@@ -108,6 +120,7 @@ static void exit_in_kernel(void) {
 
 int main(int argc, char **argv) {
   SCENARIO(plain);
+  SCENARIO(secure);
   SCENARIO(by_hand);
   SCENARIO(at_exit);
   SCENARIO(fork_first);
@@ -119,6 +132,7 @@ int main(int argc, char **argv) {
   SCENARIO(clash);
   SCENARIO(too_much);
   SCENARIO(bad_pointer);
+  SCENARIO(freed_early);
   SCENARIO(fault_in_kernel);
 #ifndef HAS_IMAGE
   SCENARIO(exit_in_kernel);

@@ -1,0 +1,8 @@
+/* Builds with another STEP and LINE have the same code at the same offsets. */
+#line LINE
+void STEP(void) {
+#pragma acc parallel
+  ;
+}
+
+void library_step(void) __attribute__((alias(NAME)));
