@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/proflib/proflib/accprof"
 )
 
 // Cost is a sum over spans. Every exporter counts with it, which is why their totals agree.
@@ -13,7 +15,8 @@ type Cost struct {
 	HostTime        time.Duration
 	// KernelTime and CopyTime are times on the device, of the launches and copies that were timed.
 	KernelTime, CopyTime time.Duration
-	// Timed and Untimed count the launches and copies with and without a device time.
+	// Timed and Untimed count the launches and copies with and without a device time. A launch on
+	// the host, which has none to give, is not untimed.
 	Timed, Untimed             uint64
 	UploadBytes, DownloadBytes uint64
 	AllocatedBytes             uint64
@@ -52,7 +55,7 @@ func (c *Cost) Add(s *Span) {
 	}
 	if s.OnDevice.Known() {
 		c.Timed++
-	} else {
+	} else if s.Device.Type != accprof.DeviceHost {
 		c.Untimed++
 	}
 }
