@@ -64,6 +64,8 @@ func TestGate(t *testing.T) {
 	slowStart.Spend(activity.KindDeviceInit, nil, time.Second)
 	slowStart.Idle(time.Second)
 	killed.Exited = false
+	failed := taking(50)
+	failed.Update(8, activity.Span{Kind: activity.KindError})
 	for name, c := range map[string]struct {
 		before, after  *script.Script
 		slower, passes bool
@@ -74,6 +76,7 @@ func TestGate(t *testing.T) {
 		"start-up and host code": {taking(100), slowStart, false, true},
 		"from nothing":           {program(), taking(1), true, false},
 		"to nothing":             {taking(100), program(), false, false},
+		"stopped by an error":    {taking(100), failed, false, false},
 		"killed half way":        {taking(100), killed, false, false},
 	} {
 		d := compare(t, c.before, c.after)

@@ -44,6 +44,8 @@ func (g *Gate) Check(d *Diff) error {
 		return fmt.Errorf("%w (%s) past --fail-over %s", ErrSlower, percent(d.before.InOpenACC(), d.after.InOpenACC()), g)
 	case !d.after.Complete() || d.after.LacksRanks() || len(d.after.Lines) == 0 && len(d.before.Lines) > 0:
 		return errors.New("--fail-over cannot pass a new recording that is incomplete or empty: mend the run and record it again")
+	case d.after.Errors() > d.before.Errors():
+		return errors.New("--fail-over cannot pass a new recording with a new runtime error, which may have stopped it: mend the error")
 	}
 	return nil
 }

@@ -1,6 +1,10 @@
 package findings
 
-import "github.com/proflib/proflib/accprof/activity"
+import (
+	"math"
+
+	"github.com/proflib/proflib/accprof/activity"
+)
 
 // maxRemembered bounds the arrays kept in mind. Beyond it they are forgotten, which can hide a finding but not
 // make one.
@@ -26,6 +30,9 @@ type copies struct {
 	// uses counts what may read device memory, and writes what may change it. They span all devices, since one
 	// can reach another's memory.
 	uses, writes uint64
+	// downloaded spans the host memory of the downloads since the last use. They may have read an upload in it.
+	downloaded struct{ start, end uintptr }
+	downloads  uint64
 }
 
 // traffic is the bytes of a site's arrays, which unlike its cost leaves out scalars.
@@ -33,13 +40,14 @@ type traffic struct{ up, down uint64 }
 
 // buffer is the history of one extent.
 type buffer struct {
+	extent
 	// uploader and downloader are the sites that have moved it before; a data clause, if any did.
 	uploader, downloader *tally
 
-	// unread is the site of the last upload, which nothing has read while uses is usesAtUpload.
-	unread       *tally
-	upload       amount
-	usesAtUpload uint64
+	// unread is the site of the last upload, which no kernel has read while uses is usesAtUpload.
+	unread                          *tally
+	upload                          amount
+	usesAtUpload, downloadsAtUpload uint64
 
 	// The device still holds what was last downloaded while writes is writesAtDownload, and no kernel has run
 	// since while uses is usesAtDownload.
@@ -50,11 +58,16 @@ type buffer struct {
 func (c *copies) useDevice() {
 	c.uses++
 	c.writes++
+	c.downloaded.start, c.downloaded.end = math.MaxUint, 0
 }
 
 func (c *copies) observeCopy(s *activity.Span, t *tally) {
 	if s.Kind == activity.KindUpload {
 		c.writes++
+	} else {
+		c.downloads++
+		c.downloaded.start = min(c.downloaded.start, s.HostPtr)
+		c.downloaded.end = max(c.downloaded.end, s.HostPtr+uintptr(s.Bytes))
 	}
 	if s.Internal || s.Bytes < SmallestArray || s.HostPtr == 0 {
 		return
@@ -92,7 +105,7 @@ func (c *copies) bufferOf(s *activity.Span) *buffer {
 		if len(c.buffers) >= maxRemembered {
 			clear(c.buffers)
 		}
-		b = new(buffer)
+		b = &buffer{extent: key}
 		c.buffers[key] = b
 	}
 	return b
@@ -103,7 +116,8 @@ func (c *copies) observeUpload(b *buffer, t *tally, moved amount) {
 	if b.lastWasDownload && b.usesAtDownload == c.uses {
 		t.returned.add(moved)
 	}
-	b.unread, b.upload, b.usesAtUpload, b.lastWasDownload = t, moved, c.uses, false
+	b.unread, b.upload, b.lastWasDownload = t, moved, false
+	b.usesAtUpload, b.downloadsAtUpload = c.uses, c.downloads
 }
 
 func (c *copies) observeDownload(b *buffer, t *tally, moved amount) {
@@ -119,14 +133,15 @@ func (c *copies) observeDownload(b *buffer, t *tally, moved amount) {
 
 // dropUpload is for when the device's copy of b is overwritten or gone.
 func (c *copies) dropUpload(b *buffer) {
-	if b.unread != nil && b.usesAtUpload == c.uses {
+	downloaded := b.downloadsAtUpload != c.downloads && b.start < c.downloaded.end && c.downloaded.start < b.start+uintptr(b.bytes)
+	if b.unread != nil && b.usesAtUpload == c.uses && !downloaded {
 		b.unread.unused.add(b.upload)
 	}
 	b.unread = nil
 }
 
 func (p *Process) settleCopies() {
-	if !p.process.Exited {
+	if !p.ranToEnd() {
 		return // the kernel may have been about to run
 	}
 	for _, b := range p.buffers {

@@ -120,6 +120,20 @@ func TestRules(t *testing.T) {
 			s.Region(1, spans{create(a), up(a)}, spans{down(a), remove(a)}, func() { s.Compute(2, kernel); s.Update(3, up(a)) })
 		}, "unused-transfer:1"},
 		"download before its launch is delivered": {func(s *script.Script) { s.Compute(1, up(a), down(a), kernel) }, ""},
+		"halo read by a larger download": {func(s *script.Script) {
+			s.Update(1, script.Data(activity.KindUpload, a+size/2, size/4))
+			s.Update(2, down(a))
+		}, ""},
+		"upload before another array's download": {func(s *script.Script) { s.Update(1, up(a)); s.Update(2, down(b)) }, "unused-transfer:1"},
+		"upload after its download":              {func(s *script.Script) { s.Update(1, down(a)); s.Update(2, up(a)) }, "unused-transfer:2"},
+		"stopped by a mapping error": {func(s *script.Script) {
+			enter(s, 1, create(a), up(a))
+			s.Update(2, activity.Span{Kind: activity.KindError})
+		}, ""},
+		"released by acc_shutdown": {func(s *script.Script) {
+			enter(s, 1, create(a))
+			s.Do(activity.KindDeviceShutdown, script.At(accprof.ConstructRuntimeAPI, 2))
+		}, ""},
 		"upload for a library": {func(s *script.Script) {
 			s.Update(1, up(a))
 			s.Do(activity.KindEnterData, script.At(accprof.ConstructHostData, 2))

@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"maps"
+
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/accprof/activity"
 )
@@ -82,8 +84,13 @@ func (m *mappings) observeExit(s *activity.Span) {
 	m.releasesUnseen = m.releasesUnseen || m.unmapKind == activity.KindFree && s.Queue != accprof.AsyncSync
 }
 
+// observeShutdown is for acc_shutdown, which releases all that a device holds with no event.
+func (m *mappings) observeShutdown(s *activity.Span) {
+	maps.DeleteFunc(m.live, func(at deviceAddress, _ mapping) bool { return at.device == deviceOf(s) })
+}
+
 func (p *Process) settleMappings() {
-	if !p.process.Exited || p.releasesUnseen {
+	if !p.ranToEnd() || p.releasesUnseen {
 		return
 	}
 	for _, m := range p.live {

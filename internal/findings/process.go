@@ -14,6 +14,8 @@ type Process struct {
 	recent  *tally
 	// onDevice says that some compute construct ran on a device.
 	onDevice bool
+	// failed says that the runtime reported an error, after which it makes most programs exit.
+	failed bool
 	copies
 	mappings
 }
@@ -36,14 +38,17 @@ type tally struct {
 
 // NewProcess starts to watch p.
 func NewProcess(p *activity.Process) *Process {
-	return &Process{
+	watch := &Process{
 		process: p, tallies: map[*activity.Site]*tally{},
 		copies: copies{buffers: map[extent]*buffer{}}, mappings: newMappings(p),
 	}
+	watch.useDevice() // starts with no downloads
+	return watch
 }
 
 // Observe takes the process's next span.
 func (p *Process) Observe(s *activity.Span) {
+	p.failed = p.failed || s.Kind == activity.KindError
 	if s.Site == nil {
 		return
 	}
@@ -69,6 +74,8 @@ func (p *Process) Observe(s *activity.Span) {
 		}
 	case activity.KindExitData:
 		p.observeExit(s)
+	case activity.KindDeviceShutdown:
+		p.observeShutdown(s)
 	case p.mapKind:
 		p.observeMap(s, t)
 	case p.unmapKind:
@@ -79,6 +86,8 @@ func (p *Process) Observe(s *activity.Span) {
 		p.useDevice()
 	}
 }
+
+func (p *Process) ranToEnd() bool { return p.process.Exited && !p.failed }
 
 func (p *Process) tallyOf(site *activity.Site) *tally {
 	if p.recent == nil || p.recent.site != site {

@@ -18,10 +18,13 @@ func (r *Report) Warnings() []string {
 	if !r.Complete() {
 		warnings = append(warnings, r.whyIncomplete())
 	}
-	if n := len(r.errors.kept); n > 0 {
+	if n := r.Errors(); n > 0 {
 		first := r.errors.kept[0]
+		if first.site != nil {
+			first.what = strings.TrimPrefix(first.what, first.site.Location()+": ")
+		}
 		warnings = append(warnings, fmt.Sprintf("The runtime reported %s; the first%s: %s",
-			text.Count(n+r.errors.more, "error"), first.at(), first.what))
+			text.Count(n, "error"), first.at(), first.what))
 	}
 	if runs := r.runs(); len(runs) > 1 {
 		warnings = append(warnings, fmt.Sprintf("This folder holds %d runs (%s), which are summed here. "+
@@ -156,5 +159,6 @@ func (r *Report) unanswered() []unanswered {
 	add(events.Skipped > 0, needEveryEvent, "only a time window was recorded, and every figure is for that window")
 	add(events.Lost+events.LostOther > 0, needEveryEvent, "records were lost")
 	add(cut, "leaked-mapping", "a process did not reach its end")
+	add(!cut && r.Errors() > 0, "leaked-mapping", "a runtime error may have stopped a process")
 	return gaps
 }

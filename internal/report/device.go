@@ -65,6 +65,12 @@ func (u *deviceUse) addMemory(s *activity.Span) {
 	}
 }
 
+// releaseAll is for a shutdown, which fires no event for the memory that it takes back.
+func (u *deviceUse) releaseAll() {
+	u.allocated.now, u.mapped.now = 0, 0
+	clear(u.blocks)
+}
+
 // device is one device number, over all the processes that used it.
 type device struct {
 	accprof.Device

@@ -164,6 +164,9 @@ func (r *Report) Complete() bool {
 	return !slices.ContainsFunc(r.processes, func(p process) bool { return !p.Complete() })
 }
 
+// Errors counts the errors that the runtime reported.
+func (r *Report) Errors() int { return len(r.errors.kept) + r.errors.more }
+
 // InOpenACC is the time in which a process was inside the runtime or its device was busy, start-up aside, summed
 // over processes.
 func (r *Report) InOpenACC() time.Duration {

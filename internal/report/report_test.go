@@ -206,7 +206,7 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 		"holds 2 runs (other, run)":                        append(changed(func(s *script.Script) { s.RunID = "other" }), solver()),
 		"Missing ranks: 3-4, 6-7.":                         job(),
 		"reported 1 error; the first at solver.c:30: absent": changed(func(s *script.Script) {
-			s.Update(30, activity.Span{Kind: activity.KindError, Name: "absent"})
+			s.Update(30, activity.Span{Kind: activity.KindError, Name: "solver.c:30: absent"})
 		}),
 		"INCOMPLETE: process 100 did not exit normally; still open: parallel at solver.c:30.": changed(func(s *script.Script) {
 			s.Compute(30, script.Kernel(ms, 8))
@@ -243,6 +243,28 @@ func TestPeakMemorySurvivesUnseenFrees(t *testing.T) {
 	}
 	if peak := collect(t, s).devices[0].peak; peak != 2*gridBytes {
 		t.Errorf("peak %d", peak)
+	}
+}
+
+func TestShutdownReleasesMemory(t *testing.T) {
+	s := script.New()
+	for range 3 {
+		s.Compute(7, onGrid(activity.KindCreate, grid))
+		s.Do(activity.KindDeviceShutdown, script.At(accprof.ConstructRuntimeAPI, 8))
+	}
+	if peak := collect(t, s).devices[0].peak; peak != gridBytes {
+		t.Errorf("peak %d", peak)
+	}
+}
+
+func TestALaunchOnTheHostIsNoUntimedDeviceWork(t *testing.T) {
+	s := script.New()
+	s.Compute(7, script.Kernel(ms, 8))
+	s.Device.Type, s.TimeSource = accprof.DeviceHost, accprof.TimeUnknown
+	s.Compute(7, script.Kernel(ms, 8))
+	s.TimeSource = accprof.TimeCUPTI
+	if out := decoded(t, collect(t, s)); out.Sites[0].Untimed != 0 || len(out.Unanswered) != 0 {
+		t.Errorf("%d untimed; cannot tell %v", out.Sites[0].Untimed, out.Unanswered)
 	}
 }
 

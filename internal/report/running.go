@@ -93,6 +93,11 @@ func (p *running) place(s *activity.Span) {
 		p.deviceOf(s.Device).addMemory(s)
 	case isStartup(s.Kind):
 		p.spend(layerStartup, s.Start, s.End)
+		for _, use := range p.devices {
+			if s.Kind == activity.KindDeviceShutdown && use.Device == s.Device {
+				use.releaseAll()
+			}
+		}
 	case s.Kind == activity.KindCompute:
 		p.deviceOf(s.Device)
 		if s.Device.Type == accprof.DeviceHost {
