@@ -96,7 +96,7 @@ static const char *declaration(const char *text, const char *directive, const ch
 int cuModuleGetGlobal_v2(cu_address *address, size_t *bytes, cu_handle module, const char *name) {
   CONTEXT_CALL("%s", name);
   struct module *m = (struct module *)module;
-  const char *at = declaration(m->text, ".global", name);
+  const char *at = declaration(m->text, ".global", name) ?: declaration(m->text, ".const", name);
   if (!at) return NOT_FOUND;
   size_t bits = 8, count = 1;
   sscanf(memrchr(m->text, '.', at - m->text), ".%*c%zu %*[^[;=][%zu", &bits, &count);
