@@ -87,6 +87,16 @@ func TestVersion1RecordingsOpenWhole(t *testing.T) {
 			row("wait pipeline.f90:26", 1, 0, 0, 0),
 			row("exit_data pipeline.f90:27", 1, 0, 0, 0),
 		}},
+		"emulated-heat": {1037, []string{
+			row("parallel heat.c:15", 50, 50, 0, 0),
+			row("parallel heat.c:24", 50, 50, 0, 0),
+			row("parallel heat.c:31", 1, 1, 8, 8),
+			row("data heat.c:45", 1, 0, 512*512*8, 0),
+		}},
+		"emulated-go-stencil": {1027, []string{
+			row("data main.go:68", 1, 0, 2*512<<10, 512<<10),
+			row("parallel main.go:73", 100, 100, 0, 0),
+		}},
 		"h100-routines": {6, []string{
 			row("runtime_api routines.c:8", 1, 0, 4096, 0),
 			row("runtime_api routines.c:9", 1, 0, 1024, 0),
@@ -112,7 +122,7 @@ func TestVersion1RecordingsOpenWhole(t *testing.T) {
 				t.Errorf("sites (-want +got):\n%s", diff)
 			}
 			p := c.processes[0]
-			if !p.Complete() || p.Recorded != want.events || p.TimeSource != accprof.TimeCUPTI || p.CopiesHidden || len(p.Notes) > 0 {
+			if !p.Complete() || p.Recorded != want.events || p.TimeSource == accprof.TimeUnknown || p.CopiesHidden || len(p.Notes) > 0 {
 				t.Errorf("process: %+v", p)
 			}
 		})
@@ -138,6 +148,23 @@ func TestAnAsyncKernelIsChargedToItsOwnLine(t *testing.T) {
 	}
 	if len(queues) != 4 || queues[0] == queues[1] {
 		t.Errorf("streams by queue: %v", queues)
+	}
+}
+
+func TestRangesAndTimeSourcesAreKept(t *testing.T) {
+	for name, want := range map[string]string{
+		"h100-jacobi": "cupti", "emulated-heat": "emulation solve measure", "emulated-go-stencil": "emulation solve check",
+	} {
+		c := mustRead(t, released(t, name))
+		got := c.processes[0].TimeSource.String()
+		for _, span := range c.spans {
+			if span.Kind == activity.KindRange {
+				got += " " + span.Name
+			}
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
 	}
 }
 
