@@ -78,7 +78,8 @@ static bool define_shape(uint32_t slot, const struct proflib_observation *seen) 
   const struct proflib_event *event = seen->event;
   unsigned char *at = put(put32(BODY, slot), event, SHAPE_FIELDS);
   at = put_string(put_string(put_string(at, event->file), event->function), event->name);
-  at = put(put32(at, seen->depth), seen->stack, seen->depth * sizeof *seen->stack);
+  at = put32(at, seen->depth);
+  for (uint32_t i = 0; i < seen->depth; i++) at = put64(at, seen->stack[i]);
   return emit(PROFLIB_RECORD_SHAPE, seen->go_frame ? PROFLIB_GO_STACK : 0, at);
 }
 

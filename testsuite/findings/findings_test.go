@@ -99,7 +99,9 @@ func TestSlowRank(t *testing.T) {
 	}
 }
 
-func jacobi(t *testing.T) string { return testenv.Compile(t, testenv.Path("testsuite/workloads/jacobi.c")) }
+func jacobi(t *testing.T) string {
+	return testenv.Compile(t, testenv.Path("testsuite/workloads/jacobi.c"))
+}
 
 func TestJacobiIsToldItsExactBytes(t *testing.T) {
 	program := jacobi(t)
