@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proflib/proflib/internal/diff"
-	"github.com/proflib/proflib/internal/report"
 )
 
 const statusSlower = 3
@@ -32,11 +31,11 @@ func init() {
 			if limit < 0 {
 				return usageError("--limit takes a count, or 0 for all")
 			}
-			before, err := report.Read(command.Context(), args[0])
+			before, err := readReport(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			after, err := report.Read(command.Context(), args[1])
+			after, err := readReport(command.Context(), args[1])
 			if err != nil {
 				return err
 			}

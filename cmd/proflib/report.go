@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,7 @@ func init() {
 			if options.Rows < 0 || options.Findings < 0 {
 				return usageError("--limit and --findings take a count, or 0 for all")
 			}
-			r, err := report.Read(command.Context(), args[0])
+			r, err := readReport(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -50,4 +51,12 @@ func init() {
 	flags.IntVar(&options.Findings, "findings", 3, "explain the first `N` findings and name the others; 0 for all")
 	_ = command.RegisterFlagCompletionFunc("sort", cobra.FixedCompletions(report.OrderNames(), cobra.ShellCompDirectiveNoFileComp))
 	root.AddCommand(command)
+}
+
+func readReport(ctx context.Context, dir string) (*report.Report, error) {
+	recorded, err := openRecording(dir)
+	if err != nil {
+		return nil, err
+	}
+	return report.Read(ctx, recorded)
 }

@@ -222,6 +222,20 @@ func TestHostFallbackAdviceSuitsTheLanguage(t *testing.T) {
 	}
 }
 
+func TestMappingTheProgramsOwnMemoryAgainIsNoAllocation(t *testing.T) {
+	s := script.New()
+	times(5, func() { s.Compute(1, create(a), remove(a)) })
+	if len(find(t, s)) != 1 {
+		t.Fatal("the same mappings in a construct raise nothing")
+	}
+	for i := range s.Spans {
+		s.Spans[i].Top = s.Spans[i].ID // as acc_map_data's are
+	}
+	if found := find(t, s); len(found) > 0 {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestArraysRememberedAreBounded(t *testing.T) {
 	s := script.New()
 	for i := range uintptr(maxRemembered + 10) {
@@ -240,7 +254,7 @@ func TestSlowRank(t *testing.T) {
 	even, uneven := script.At(accprof.ConstructParallel, 1), script.At(accprof.ConstructParallel, 2)
 	job := func(unit time.Duration, inOpenACC, wall []time.Duration) (ranks []Rank) {
 		for i := range inOpenACC {
-			ranks = append(ranks, Rank{i, "node", wall[i] * unit, map[*activity.Site]time.Duration{even: 10 * unit, uneven: inOpenACC[i] * unit}})
+			ranks = append(ranks, Rank{i, "node", wall[i] * unit, map[*activity.Site]time.Duration{even: 10 * unit, uneven: inOpenACC[i] * unit}, false})
 		}
 		return ranks
 	}
@@ -248,6 +262,11 @@ func TestSlowRank(t *testing.T) {
 	found := slowRank(job(time.Second, []time.Duration{1, 2, 9, 1}, same))
 	if len(found) != 1 || found[0].Site != uneven || found[0].Saving != 8*time.Second || !strings.HasPrefix(found[0].Evidence, "Rank 2 ") {
 		t.Errorf("slow kernel: got %+v", found)
+	}
+	killed := job(time.Second, []time.Duration{1, 9}, same)
+	killed[0].Incomplete = true
+	if found := slowRank(killed); len(found) > 0 {
+		t.Errorf("the rank that survived is blamed: %+v", found)
 	}
 	found = slowRank(job(time.Second, same, []time.Duration{50, 90, 50, 50}))
 	if len(found) != 1 || found[0].Site != nil || !strings.HasPrefix(found[0].Evidence, "Rank 1 ") {

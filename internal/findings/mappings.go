@@ -50,7 +50,8 @@ func (p *Process) observeMap(s *activity.Span, t *tally) {
 	}
 	p.live[key] = m
 	t.mapped++
-	if _, again := p.released[m]; again {
+	isMapData := s.Kind == activity.KindCreate && s.Top == s.ID // which allocates nothing
+	if _, again := p.released[m]; again && !isMapData {
 		delete(p.released, m)
 		t.remapped.add(amount{count: 1, bytes: s.Bytes})
 	}

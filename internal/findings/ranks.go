@@ -24,6 +24,8 @@ type Rank struct {
 	// Wall and Lines leave out the device's start-up, which ranks that share a device take in turn.
 	Wall  time.Duration
 	Lines map[*activity.Site]time.Duration
+	// Incomplete says that the rank was killed or lost events, and so only looks fast.
+	Incomplete bool
 }
 
 func (r Rank) inOpenACC() (sum time.Duration) {
@@ -35,6 +37,7 @@ func (r Rank) inOpenACC() (sum time.Duration) {
 
 // slowRank names only the slowest rank, since the job waits for that one.
 func slowRank(ranks []Rank) []Finding {
+	ranks = slices.DeleteFunc(slices.Clone(ranks), func(r Rank) bool { return r.Incomplete })
 	if len(ranks) < 2 {
 		return nil
 	}

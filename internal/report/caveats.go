@@ -37,7 +37,7 @@ func (r *Report) Warnings() []string {
 			names[i] = ranks.String()
 		}
 		warnings = append(warnings, fmt.Sprintf("Missing ranks: %s. They must share the output folder, and the launcher "+
-			"must forward our variables: with Open MPI `mpirun -x ACC_PROFLIB -x PROFLIB_OUTPUT -x PROFLIB_RUN_ID -x LD_PRELOAD`, "+
+			"must forward our variables: with Open MPI `mpirun -x ACC_PROFLIB -x PROFLIB_OUTPUT -x PROFLIB_RUN_ID -x LD_PRELOAD -x ACC_DEVICE_TYPE`, "+
 			"with MPICH `mpiexec -genvall`, with Slurm `srun --export=ALL`.", some(names, 0)))
 	}
 	return warnings
@@ -116,7 +116,9 @@ func (r *Report) notes() []string {
 	notes := distinct(r, func(p process) []string { return p.Notes })
 	unplaced := 0
 	for _, line := range r.Lines {
-		if line.Site.Line <= 0 {
+		// A note that names the binary says that it is missing or rebuilt, which -g does not cure.
+		explained := func(note string) bool { return line.Site.Module != "" && strings.Contains(note, line.Site.Module) }
+		if line.Site.Line <= 0 && !slices.ContainsFunc(notes, explained) {
 			unplaced++
 		}
 	}
@@ -159,6 +161,7 @@ func (r *Report) unanswered() []unanswered {
 	add(events.Skipped > 0, needEveryEvent, "only a time window was recorded, and every figure is for that window")
 	add(events.Lost+events.LostOther > 0, needEveryEvent, "records were lost")
 	add(cut, "leaked-mapping", "a process did not reach its end")
+	add(len(r.ranks) > 1 && !r.Complete(), "slow-rank", "only the ranks whose recordings are complete are compared")
 	add(!cut && r.Errors() > 0, "leaked-mapping", "a runtime error may have stopped a process")
 	return gaps
 }

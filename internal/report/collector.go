@@ -30,12 +30,8 @@ func NewCollector() *Collector {
 	return &Collector{lines: map[*activity.Site]*Line{}, devices: map[accprof.Device]*device{}, ranks: map[int]*findings.Rank{}}
 }
 
-// Read makes the report of the recording in a folder.
-func Read(ctx context.Context, dir string) (*Report, error) {
-	recorded, err := recording.Open(dir)
-	if err != nil {
-		return nil, err
-	}
+// Read makes the report of a recording.
+func Read(ctx context.Context, recorded *recording.Recording) (*Report, error) {
 	c := NewCollector()
 	return c.Report(), recorded.Spans(ctx, c)
 }
@@ -130,7 +126,7 @@ func (c *Collector) addToRank(p *running, wall time.Duration) {
 		rank = &findings.Rank{Number: p.Rank, Host: p.Host, Lines: map[*activity.Site]time.Duration{}}
 		c.ranks[p.Rank] = rank
 	}
-	rank.Wall = max(rank.Wall, wall)
+	rank.Wall, rank.Incomplete = max(rank.Wall, wall), rank.Incomplete || !p.Complete()
 	for site, use := range p.uses {
 		rank.Lines[site] += use.total(use.startup)
 	}

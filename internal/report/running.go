@@ -76,6 +76,7 @@ func (p *running) observe(s *activity.Span) {
 func (p *running) place(s *activity.Span) {
 	switch {
 	case s.Kind.IsContainer():
+		p.first, p.last = min(p.first, s.Start), max(p.last, s.End)
 		return
 	case s.Kind.IsDeviceWork():
 		p.deviceOf(s.Device).addWork(s)

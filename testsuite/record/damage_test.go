@@ -122,7 +122,11 @@ func FuzzEveryReader(f *testing.F) {
 		}
 		samples = append(samples, sample{records, lines})
 	}
-	sound, err := report.Read(f.Context(), emulated)
+	opened, err := recording.Open(emulated)
+	if err != nil {
+		f.Fatal(err)
+	}
+	sound, err := report.Read(f.Context(), opened)
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -51,6 +51,9 @@ func TestARebuiltBinaryGivesNoLines(t *testing.T) {
 		if site.Function != "" || !strings.HasPrefix(site.Location(), "scenario+0x") || !strings.Contains(notes, "rebuilt") {
 			t.Errorf("%s: site %+v, notes %q", buildID, site, notes)
 		}
+		if report := testenv.MustRun(t, nil, testenv.Proflib(t), "report", dir).Stdout; strings.Contains(report, " -g") {
+			t.Errorf("%s: -g is no cure for this:\n%s", buildID, report)
+		}
 	}
 }
 
