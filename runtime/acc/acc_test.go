@@ -93,6 +93,8 @@ func TestBadClauses(t *testing.T) {
 	fails(t, thread.Parallel(&acc.Kernel{Name: "gpu", PTX: "..."}), acc.ErrExecution, "kernel gpu has no version")
 	_, err := thread.Limits(accprof.Device{Type: accprof.DeviceEmulated})
 	fails(t, err, acc.ErrInvalidArgument, "emulated:0 has no launch limits")
+	_, err = thread.Limits(accprof.Device{Type: accprof.DeviceCurrent})
+	fails(t, err, acc.ErrInvalidArgument, "host:0 has no launch limits")
 }
 
 func TestDataDirectives(t *testing.T) {

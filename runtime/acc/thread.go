@@ -96,7 +96,7 @@ func (t *Thread) Shutdown() error {
 // Properties is a device's name and memory.
 type Properties = runtime.Properties
 
-// Properties describes a device.
+// Properties describes a device. Here, in FreeMemory and in Limits its Type may be [accprof.DeviceCurrent].
 func (t *Thread) Properties(device accprof.Device) (Properties, error) {
 	return t.thread.Properties(device)
 }
@@ -111,6 +111,14 @@ type Limits = nvptx.Limits
 
 // Limits asks a GPU, without starting it. Other devices have no limits, and give [ErrInvalidArgument].
 func (t *Thread) Limits(device accprof.Device) (Limits, error) {
+	if device.Type == accprof.DeviceCurrent {
+		site := t.enter()
+		defer t.leave()
+		var err error
+		if device, err = t.thread.Device(runtime.Call(site)); err != nil {
+			return Limits{}, err
+		}
+	}
 	if device.Type != accprof.DeviceNvidia {
 		return Limits{}, runtime.Errorf(accprof.ErrorInvalidArgument, "%s has no launch limits; only an nvidia device has", device)
 	}
