@@ -16,7 +16,7 @@ import (
 func init() {
 	var output string
 	command := &cobra.Command{
-		Use:   "build [-o LIB.so] DIR",
+		Use:   "build [flags] DIR",
 		Short: "Build a Go tool into a library for ACC_PROFLIB",
 		Long:  "Run `go build -buildmode=c-shared` in DIR, and check that the library exports acc_register_library.\nIt needs Go and gcc.",
 		Example: `  proflib build -o libmytool.so mytool
@@ -36,6 +36,6 @@ func init() {
 			return nil
 		},
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "the library to write (default: libNAME.so here, after the folder)")
+	command.Flags().StringVarP(&output, "output", "o", "", "write the library to `LIB.so` (default: libNAME.so here, after the folder)")
 	root.AddCommand(command)
 }

@@ -11,7 +11,7 @@ import (
 
 func init() {
 	root.AddCommand(&cobra.Command{
-		Use:   "doctor [PROGRAM]",
+		Use:   "doctor [flags] [PROGRAM]",
 		Short: "Say what this machine, and a program, lack for profiling",
 		Long: `Check proflib's libraries, the NVIDIA driver, the GPUs, CUPTI, libgomp's nvptx plugin, and the OTLP endpoint
 if one is set. For a program or a library, which is not run, also check its OpenACC runtime, offload image and

@@ -14,7 +14,7 @@ import (
 
 func init() {
 	root.AddCommand(&cobra.Command{
-		Use:     "events DIR",
+		Use:     "events [flags] DIR",
 		Short:   "Print a recording's raw events, one JSON object a line",
 		Example: `  proflib events profile | jq 'select(.event == "enqueue_upload_start") | .bytes'`,
 		Args:    oneRecording,

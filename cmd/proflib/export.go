@@ -59,7 +59,7 @@ func init() {
 	set.Var(&flags.format, "format", "what to make")
 	set.StringVarP(&flags.output, "output", "o", "", "write to `FILE` (default: standard output, or DIR's name with the format's ending on a terminal)")
 	set.StringVar(&flags.endpoint, "otlp", "", "send to the OTLP collector at `URL` (default: OTEL_EXPORTER_OTLP_ENDPOINT)")
-	set.Var(&flags.maxSpans, "max-spans", "fold the trace to this many spans, or keep them all")
+	set.Var(&flags.maxSpans, "max-spans", `fold the trace to this many spans; "all" folds nothing`)
 	set.Var((*timeFlag)(&flags.from), "from", "leave out what ended before this time into the run")
 	set.Var((*timeFlag)(&flags.to), "to", "leave out what began after this time into the run")
 	cobra.CheckErr(command.MarkFlagRequired("format"))

@@ -14,7 +14,7 @@ import (
 
 func init() {
 	root.AddCommand(&cobra.Command{
-		Use:   "new DIR",
+		Use:   "new [flags] DIR",
 		Short: "Write a Go tool that counts events, with its test",
 		Long: `Write a Go module with a working tool and its test. The tool prints a count of each event to standard
 error when the program exits. The module finds the SDK on this machine, through a replace directive.`,

@@ -19,7 +19,7 @@ func init() {
 	var port uint16
 	var noBrowser bool
 	command := &cobra.Command{
-		Use:   "view [--port N] [--no-browser] DIR",
+		Use:   "view [flags] DIR",
 		Short: "Show a recording as a flame graph in the browser",
 		Long: `Serve pprof's web interface for a recording, on 127.0.0.1, until interrupted.
 From another machine, forward the port: ssh -L PORT:127.0.0.1:PORT HOST`,
