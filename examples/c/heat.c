@@ -1,6 +1,6 @@
 // Heat spreads over a plate from one hot edge.
 //
-//   gcc -O2 -g -fopenacc -I../../include heat.c -o heat
+//   gcc -O2 -g -fopenacc -foffload=disable -I../../include heat.c -o heat
 //   proflib run --device emulated -- ./heat            both grids travel at every step
 //   proflib run --device emulated -- ./heat resident   one data region keeps them on the device
 #include <proflib.h>

@@ -1,6 +1,6 @@
 ! A plucked string, fixed at both ends. Its arrays stay on the device, and its kernels share an async queue.
 !
-!   gfortran -O2 -g -fopenacc ../../include/fortran/proflib.f90 wave.f90 -o wave
+!   gfortran -O2 -g -fopenacc -foffload=disable ../../include/fortran/proflib.f90 wave.f90 -o wave
 !   proflib run --device emulated -- ./wave
 program wave
   use, intrinsic :: iso_fortran_env, only: real64
