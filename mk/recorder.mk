@@ -1,6 +1,7 @@
 PRODUCTS += build/lib/libproflib_record.so
 
-RECORDER_SOURCES := internal/recorder/recorder.c $(filter-out %/ring.c,$(wildcard internal/capture/*.c))
+# The two files left out serve Sinks only.
+RECORDER_SOURCES := internal/recorder/recorder.c $(filter-out %/ring.c %/mapfile.c,$(wildcard internal/capture/*.c))
 
 build/lib/libproflib_record.so: $(RECORDER_SOURCES) $(wildcard internal/capture/*.h include/*.h)
 	@mkdir -p $(@D)

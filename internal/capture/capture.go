@@ -7,6 +7,8 @@ package capture
 
 // #cgo CFLAGS: -I../../include
 // #cgo LDFLAGS: -ldl
+// #include <stdlib.h>
+// #include "mapfile.h"
 // #include "ring.h"
 // #include "settings.h"
 import "C"
@@ -16,6 +18,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -23,6 +26,7 @@ import (
 	_ "github.com/proflib/proflib/include" // rebuilds this package when a header changes
 	"github.com/proflib/proflib/internal/format"
 	"github.com/proflib/proflib/internal/replay"
+	"github.com/proflib/proflib/internal/symbol"
 )
 
 const (
@@ -30,6 +34,18 @@ const (
 	// closeTime is under the time that the engine holds the program's exit for.
 	closeTime = 4 * time.Second
 )
+
+func init() { symbol.MapFile = mapApart }
+
+func mapApart(path string) ([]byte, error) {
+	name := C.CString(path)
+	defer C.free(unsafe.Pointer(name))
+	mapped := C.proflib_map_file(name)
+	if mapped.failure != 0 {
+		return nil, &os.PathError{Op: "map", Path: path, Err: syscall.Errno(mapped.failure)}
+	}
+	return unsafe.Slice((*byte)(mapped.bytes), mapped.size), nil
+}
 
 // Deliver feeds sink from the ring until the program ends, closes it, and then lets the program exit. Failures
 // and losses go to report first. It blocks, and may be called once.

@@ -10,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // image is an ELF file mapped into memory, so that only the pages that are read cost anything.
@@ -20,9 +22,11 @@ type image struct {
 	buildID string
 }
 
-func openImage(path string) (*image, error) {
+// MapFile maps a whole file for reading. Code that runs beside a program's own threads replaces it, before the
+// first Open, with one that leaves the program's descriptors alone.
+var MapFile = func(path string) ([]byte, error) {
 	// A recording may name a path that is a pipe by now.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +35,17 @@ func openImage(path string) (*image, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_PRIVATE)
+	start, err := unix.MmapPtr(int(file.Fd()), 0, nil, uintptr(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a program or library: %w", path, err)
+	}
+	return unsafe.Slice((*byte)(start), info.Size()), nil
+}
+
+func openImage(path string) (*image, error) {
+	data, err := MapFile(path)
+	if err != nil {
+		return nil, err
 	}
 	m := &image{data: data}
 	damage := survive(func() {
@@ -47,7 +59,9 @@ func openImage(path string) (*image, error) {
 	return m, nil
 }
 
-func (m *image) close() error { return syscall.Munmap(m.data) }
+func (m *image) close() error {
+	return unix.MunmapPtr(unsafe.Pointer(&m.data[0]), uintptr(len(m.data)))
+}
 
 // bytesAt is empty if the stretch is not within the file.
 func (m *image) bytesAt(offset, size uint64) []byte {

@@ -18,7 +18,7 @@ func TestProgramIsUnharmed(t *testing.T) {
 	for _, habit := range []string{
 		"plain", "fork-idle", "exec", "system", "sigwait", "handle-alarms", "handle-fault", "exit-in-handler",
 		"fault", "abort", "terminate", "break-pipe", "leave-main", "leave-main-unused", "exit-from-thread",
-		"short-threads", "small-stacks", "change-directory", "close-in-loop", "pin", "inherit", "trap-floats",
+		"short-threads", "small-stacks", "change-directory", "close-in-loop", "churn-descriptors", "pin", "inherit", "trap-floats",
 	} {
 		t.Run(habit, func(t *testing.T) { underEach(t, unharmed, program, habit) })
 	}

@@ -116,7 +116,7 @@ func TestShownOutputIsReal(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	punctuation := regexp.MustCompile(`[^\w -]`)
 	for _, page := range pages(t) {
-		for _, link := range matches(`\]\(([^):]+)\)`, read(t, page)) {
+		for _, link := range matches(`\]\(([^): ]+)\)`, read(t, page)) {
 			name, anchor, _ := strings.Cut(link, "#")
 			target := page
 			if name != "" {

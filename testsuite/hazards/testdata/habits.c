@@ -249,6 +249,18 @@ static void close_in_loop(void) {
   reuse_descriptors();
 }
 
+// Closes and opens all through the time in which a Sink first reads this program's symbols.
+static void churn_descriptors(void) {
+  int disturbed = 0;
+  for (int round = 0; round < 200000; round++) {
+    if (round == 20000) compute(1);
+    close(3);
+    int file = open("/dev/null", O_RDONLY);
+    disturbed += file != 3 || fcntl(file, F_GETFD) < 0;
+  }
+  printf("disturbed %d times\n", disturbed);
+}
+
 static void close_all(void) { compute(1), closefrom(3), reuse_descriptors(); }
 
 static void pin(void) {
@@ -335,6 +347,7 @@ static const struct {
     {"small-stacks", small_stacks, 1},
     {"change-directory", change_directory, 1},
     {"close-in-loop", close_in_loop, 1},
+    {"churn-descriptors", churn_descriptors, 1},
     {"close-all", close_all, 1},
     {"pin", pin, 0},
     {"look-around", look_around, 1},
