@@ -33,6 +33,8 @@ lay_out_sdk() {
 lay_out_docs() {
 	copy . "$1" . -maxdepth 1 \( -name LICENSE -o -name README.md \)
 	copy . "$1" docs deploy
+	# The manual links to these.
+	ln -s ../../proflib/sdk/examples ../../proflib/sdk/include "$1"
 	while read -r module folder; do
 		copy "$folder" "$1/licenses/$module" . -maxdepth 1 \( -iname 'licen[cs]e*' -o -iname 'notice*' -o -iname 'copying*' \)
 	done <build/modules/linked

@@ -37,8 +37,6 @@ func Call(site Site) Directive {
 // and otherwise does nothing and has Host in its slot.
 type Clause struct {
 	Kind Kind
-	// Force makes it an error for the data to be present already.
-	Force bool
 	// Finalize, in exit data, drops all dynamic references or attachments and not just one.
 	Finalize bool
 	// IfPresent makes an update or UseDevice pass over absent data.

@@ -100,8 +100,6 @@ func (e *entry) planData(c *Clause) (address, error) {
 		if m, err = e.create(c, x, e.structure); err != nil {
 			return address{}, err
 		}
-	case c.Force && !m.fresh:
-		return address{}, e.alreadyPresent(x, m)
 	case c.Kind == Present && e.counted.counter == dynamic:
 		return m.at(c.Host), nil
 	}

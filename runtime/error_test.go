@@ -24,10 +24,6 @@ func TestAClashNamesBothRangesAndLines(t *testing.T) {
 		Type: accprof.Error, Construct: accprof.ConstructParallel, Implicit: true, Version: 202211, Device: first, Async: accprof.AsyncSync,
 		AsyncQueue: accprof.AsyncSync, Source: sourceAt(10), API: spyAPI, Failure: accprof.Failure{Code: accprof.ErrorPartlyPresent, Message: err.Error()},
 	})
-
-	forced := clause(runtime.Copy, a[:2])
-	forced.Force = true
-	fails(t, r.BeginData(data, list(forced)), runtime.ErrPresent, "prog.c:20: ", span(a[:2]), span(a[:long]), "prog.c:30")
 }
 
 func TestAFailureChangesNothing(t *testing.T) {

@@ -2,22 +2,24 @@ package nvptx_test
 
 import (
 	"fmt"
+	"log"
 
 	"github.com/proflib/proflib/runtime/nvptx"
 )
 
 func ExampleBackend_Limits() {
 	gpus := nvptx.New()
+	fmt.Println(gpus.Type())
 	count, err := gpus.Count()
 	if err != nil {
-		fmt.Println("no GPU:", err)
+		log.Println("no GPU:", err)
 	}
 	for number := range count {
 		limits, err := gpus.Limits(number)
 		if err != nil {
-			fmt.Println(err)
-			continue
+			log.Fatal(err)
 		}
-		fmt.Printf("GPU %d runs gangs of up to %d threads on %d multiprocessors\n", number, limits.ThreadsPerBlock, limits.Multiprocessors)
+		log.Printf("GPU %d runs gangs of up to %d threads on %d multiprocessors", number, limits.ThreadsPerBlock, limits.Multiprocessors)
 	}
+	// Output: nvidia
 }
