@@ -71,19 +71,20 @@ func (d *Dispatcher) Fire(e *Event) {
 }
 
 func (d *Dispatcher) walk(e *Event, threadOff *atomic.Bool) {
-	t := e.Type
-	going := func() bool { return d.Wants(t) && (threadOff == nil || !threadOff.Load()) }
-	if t.IsEnd() {
+	slot := e.Type.slot()
+	current := &d.lists[slot]
+	seen := current.Load()
+	going := func() bool { return d.wanted.Load()>>slot&1 != 0 && (threadOff == nil || !threadOff.Load()) }
+	if e.Type.IsEnd() {
 		// What is added during an end event lies behind the walk, so one snapshot is enough.
-		list := d.list(t)
-		for i := len(list) - 1; i >= 0 && going(); i-- {
-			list[i].call(e)
+		if seen != nil {
+			for i := len(*seen) - 1; i >= 0 && going(); i-- {
+				(*seen)[i].call(e)
+			}
 		}
 		return
 	}
 	e.ToolInfo = 0
-	current := &d.lists[t.slot()]
-	seen := current.Load()
 	for i := 0; seen != nil && i < len(*seen) && going(); i++ {
 		r := (*seen)[i]
 		r.call(e)

@@ -78,18 +78,24 @@ func (t EventType) String() string {
 	return eventNames[t.slot()]
 }
 
+// The sets of event types, a bit each.
+const (
+	starts = 1<<DeviceInitStart | 1<<DeviceShutdownStart | 1<<EnterDataStart | 1<<ExitDataStart | 1<<UpdateStart |
+		1<<ComputeConstructStart | 1<<EnqueueLaunchStart | 1<<EnqueueUploadStart | 1<<EnqueueDownloadStart | 1<<WaitStart
+	withData = 1<<Create | 1<<Delete | 1<<Alloc | 1<<Free |
+		1<<EnqueueUploadStart | 1<<EnqueueUploadEnd | 1<<EnqueueDownloadStart | 1<<EnqueueDownloadEnd
+)
+
+func (t EventType) in(set uint32) bool { return set>>uint32(t)&1 != 0 }
+
 // IsStart reports whether t opens a pair. The event that closes the pair is t+1.
-func (t EventType) IsStart() bool {
-	return t == DeviceInitStart || t == DeviceShutdownStart || t >= EnterDataStart && t < WaitEnd && t%2 == 0
-}
+func (t EventType) IsStart() bool { return t.in(starts) }
 
 // IsEnd reports whether t closes a pair.
-func (t EventType) IsEnd() bool { return (t - 1).IsStart() }
+func (t EventType) IsEnd() bool { return t.in(starts << 1) }
 
 // HasData reports whether events of this type fill [Event.Data].
-func (t EventType) HasData() bool {
-	return t >= Create && t <= Free || t >= EnqueueUploadStart && t <= EnqueueDownloadEnd
-}
+func (t EventType) HasData() bool { return t.in(withData) }
 
 // HasLaunch reports whether events of this type fill [Event.Launch].
 func (t EventType) HasLaunch() bool { return t == EnqueueLaunchStart || t == EnqueueLaunchEnd }
