@@ -26,7 +26,7 @@ const (
 	WorkUpload
 	WorkDownload
 	WorkDeviceCopy
-	// WorkLoad is the host's time spent compiling and loading device code after the device opened. It has
+	// WorkLoad is the host's time spent starting a driver, or compiling and loading device code. It has
 	// no Operation, and is reported at once, on the thread that did it.
 	WorkLoad
 )

@@ -15,7 +15,7 @@ enum proflib_work_kind {
   PROFLIB_WORK_UPLOAD,
   PROFLIB_WORK_DOWNLOAD,
   PROFLIB_WORK_DEVICE_COPY,
-  /* The host's time compiling and loading device code. Reported at once, on the thread that did it. */
+  /* The host's time starting a driver, or compiling and loading device code. Reported at once, on the thread that did it. */
   PROFLIB_WORK_LOAD,
 };
 

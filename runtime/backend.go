@@ -73,7 +73,8 @@ type Session interface {
 	Copy(op Op, to, from, bytes uintptr) error
 
 	// Load prepares an image for its kernels, and returns the device address of each of its Globals. It is called
-	// once for each open device, at the first use of a kernel or global of the image.
+	// once for each open device, at the first use of a kernel or global of the image. A device that compiles
+	// reports that time as accprof.WorkLoad.
 	Load(*Image) (globals []uintptr, err error)
 	// Unload undoes Load. The device is idle.
 	Unload(*Image) error

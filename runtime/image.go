@@ -98,18 +98,6 @@ func (o *operation) load(image *Image) error {
 	if _, loaded := o.device.loaded.Load(image); loaded {
 		return nil
 	}
-	work := accprof.Work{Kind: accprof.WorkLoad, Device: o.id, Start: Now()}
-	if err := o.loadOnce(image); err != nil {
-		return err
-	}
-	// An emulated device compiles nothing.
-	if work.End = Now(); o.id.Type != accprof.DeviceEmulated {
-		o.thread.runtime.report(work)
-	}
-	return nil
-}
-
-func (o *operation) loadOnce(image *Image) error {
 	d := o.device
 	d.loading.Lock()
 	defer d.loading.Unlock()

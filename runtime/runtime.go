@@ -65,7 +65,7 @@ func New(config Config) *Runtime {
 		r.events = new(accprof.Dispatcher)
 	}
 	for _, backend := range config.Backends {
-		r.families = append(r.families, newFamily(backend))
+		r.families = append(r.families, r.newFamily(backend))
 	}
 	if r.host = r.family(accprof.DeviceHost); r.host == nil {
 		panic("runtime: Config.Backends lacks the host")

@@ -20,15 +20,20 @@ type family struct {
 	chosen atomic.Pointer[descriptor]
 }
 
-func newFamily(backend Backend) *family {
+func (r *Runtime) newFamily(backend Backend) *family {
 	f := &family{backend: backend}
 	f.devices = sync.OnceValues(func() ([]*descriptor, error) {
+		starting := accprof.Work{Kind: accprof.WorkLoad, Device: accprof.Device{Type: backend.Type()}, Start: Now()}
 		count, reason := backend.Count()
 		if count <= 0 {
 			if reason == nil {
 				return nil, Errorf(accprof.ErrorDeviceTypeUnavailable, "there is no %s device", backend.Type())
 			}
 			return nil, Errorf(accprof.ErrorDeviceTypeUnavailable, "there is no %s device: %w", backend.Type(), reason)
+		}
+		// Counting GPUs starts their driver, which takes as long as opening one and comes before any event.
+		if starting.End = Now(); backend.Type() != accprof.DeviceHost && backend.Type() != accprof.DeviceEmulated {
+			r.report(starting)
 		}
 		devices := make([]*descriptor, count)
 		for number := range devices {

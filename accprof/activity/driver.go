@@ -20,7 +20,11 @@ func (t *Timeline) DriverCall(at Moment, call *DriverCall) {
 	th := t.thread(at)
 	t.latest = max(t.latest, call.End)
 	if call.Kind == KindLoad {
+		outermost := th.inside() == nil
 		n := t.begin(th, KindLoad, at.Time)
+		if outermost {
+			n.Device = t.lastDevice
+		}
 		n.Site, n.Implicit = nil, true
 		t.end(th, len(th.open)-1, call.End)
 		return

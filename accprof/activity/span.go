@@ -98,7 +98,7 @@ const (
 	KindWait
 	KindDeviceInit
 	KindDeviceShutdown
-	KindLoad // compiling and loading device code
+	KindLoad // starting a driver, or compiling and loading device code
 	KindLaunch
 	KindUpload
 	KindDownload

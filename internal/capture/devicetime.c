@@ -14,6 +14,7 @@ void proflib_device_time_begin(acc_prof_lookup_func lookup) {
   if (!lookup) return;
   subscribe_work = (proflib_subscribe_work_fn *)lookup("proflib_subscribe_work");
   flush_runtime = (proflib_flush_fn *)lookup("proflib_flush");
+  if (subscribe_work) subscribe_work(acc_device_none, proflib_engine_work); /* the time spent loading */
 }
 
 static bool first_time(atomic_bool *met) { return !atomic_load_explicit(met, memory_order_relaxed) && !atomic_exchange(met, true); }
@@ -28,8 +29,8 @@ static bool driver_is_loaded(void) {
 static bool start_gpu(void) {
   const char *lack = proflib_cupti_start(!subscribe_work);
   cupti_runs = !lack;
-  if (subscribe_work) subscribe_work(lack ? acc_device_nvidia : acc_device_none, proflib_engine_work);
-  else untold_lack = lack;
+  if (!subscribe_work) untold_lack = lack;
+  else if (lack) subscribe_work(acc_device_nvidia, proflib_engine_work);
   return subscribe_work || !lack;
 }
 

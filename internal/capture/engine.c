@@ -206,7 +206,9 @@ void proflib_engine_driver_call(const struct proflib_event *event, int64_t start
   WITH_LOCK(thread) {
     if (!is_kept(thread, start)) continue;
     const struct proflib_go_caller *go = identify(thread, &seen);
-    if (thread->open_events == 0) attach_stack(thread, go, __builtin_return_address(0), &seen);
+    /* Loading has no site, and may come between an entry and the event that needs the entry's stack. */
+    bool is_load = event->type == PROFLIB_DRIVER_WAIT + PROFLIB_WORK_LOAD;
+    if (thread->open_events == 0 && !is_load) attach_stack(thread, go, __builtin_return_address(0), &seen);
     publish(&seen);
   }
 }

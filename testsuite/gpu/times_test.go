@@ -3,9 +3,11 @@ package gpu
 import (
 	"encoding/json"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/proflib/proflib/internal/testenv"
+	"github.com/proflib/proflib/testsuite/totals"
 )
 
 type sums struct {
@@ -66,5 +68,18 @@ func TestCUPTIIsPreferredAndNothingCountsTwice(t *testing.T) {
 		if ratio < 0.55 || ratio > 1.45 {
 			t.Errorf("CUPTI's time is %.2f of the events'", ratio)
 		}
+	}
+}
+
+func TestTheDriversStartAndTheJITAreStartUp(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "run")
+	testenv.MustRun(t, libgomp(t, "PROFLIB_CUPTI=off"), recorded(t, dir, program(t, "storm"), "3")...)
+	trace := testenv.MustRun(t, nil, product(t, "bin/proflib"), "export", "--format", "otlp-json", dir).Stdout
+	if loads := strings.Count(trace, `"name":"load"`); loads != 3 {
+		t.Errorf("%d load spans, want the driver's, the image's and the kernel's", loads)
+	}
+	if got := totals.Report(t, product(t, "bin/proflib"), dir); got["storm.c:10 calls"] != 1 || got["storm.c:12 calls"] != 3 {
+		t.Errorf("got %v", got)
 	}
 }
