@@ -91,7 +91,7 @@ func TestAddressSpaceLimit(t *testing.T) {
 		default:
 			unharmed(t, got, alone)
 		}
-	}, habits(t), "limit-address-space")
+	}, "sh", "-c", `ulimit -v 102400 && exec "$0" plain`, habits(t))
 }
 
 func TestClosingEveryDescriptor(t *testing.T) {

@@ -299,11 +299,6 @@ static void inherit(void) {
   execl(self, self, "look-around", NULL);
 }
 
-static void limit_address_space(void) {
-  setrlimit(RLIMIT_AS, &(struct rlimit){100 << 20, 100 << 20});
-  execl(self, self, "plain", NULL);
-}
-
 // Signals come all the while, with threads starting and ending.
 static void soak(void) {
   every(500, with_large_frame);
@@ -352,7 +347,6 @@ static const struct {
     {"pin", pin, 0},
     {"look-around", look_around, 1},
     {"inherit", inherit, 0},
-    {"limit-address-space", limit_address_space, 0},
     {"soak", soak, 1},
     {"flood", flood, 1},
 };
