@@ -141,7 +141,9 @@ func StillRunning(dir string) (count int) {
 			continue
 		}
 		_, host, program := file.Header.Names()
-		if running, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", file.Header.PID)); err == nil && host == here && running == program {
+		// A process that may not be inspected is there all the same.
+		running, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", file.Header.PID))
+		if host == here && (err == nil && running == program || errors.Is(err, fs.ErrPermission)) {
 			count++
 		}
 	}

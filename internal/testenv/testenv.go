@@ -77,6 +77,20 @@ func Built(t testing.TB, target string) string {
 	return Path(target)
 }
 
+// Preloadable is [Built] for a library that goes in LD_PRELOAD, which cannot name a checkout with a space in its path.
+func Preloadable(t testing.TB, target string) string {
+	t.Helper()
+	path := Built(t, target)
+	if !strings.Contains(path, " ") {
+		return path
+	}
+	folder := filepath.Join(t.TempDir(), "lib")
+	if err := os.Symlink(filepath.Dir(path), folder); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(folder, filepath.Base(path))
+}
+
 // Proflib returns the built command, with the recorder beside it.
 func Proflib(t testing.TB) string {
 	t.Helper()

@@ -34,7 +34,7 @@ var knownLimits = map[string]bool{"`kernels` is told from `parallel`": true}
 type row struct{ Check, Libgomp, Host, Emulated string }
 
 func TestConformance(t *testing.T) {
-	preload := "LD_PRELOAD=" + testenv.Built(t, "build/lib/libproflib_runtime.so")
+	preload := "LD_PRELOAD=" + testenv.Preloadable(t, "build/lib/libproflib_runtime.so")
 	version := testenv.MustRun(t, nil, "gcc", "-dumpversion").Stdout
 	major, _, _ := strings.Cut(strings.TrimSpace(version), ".")
 

@@ -15,7 +15,7 @@ import (
 	"github.com/proflib/proflib/internal/testenv"
 )
 
-func front(t testing.TB) string { return testenv.Built(t, "build/lib/libproflib_runtime.so") }
+func front(t testing.TB) string { return testenv.Preloadable(t, "build/lib/libproflib_runtime.so") }
 
 // emulated is the environment of a run on our emulated device.
 func emulated(t testing.TB, extra ...string) []string {

@@ -47,7 +47,7 @@ func product(t testing.TB, path string) string {
 		return filepath.Join(kit, path)
 	}
 	testenv.Proflib(t)
-	return testenv.Built(t, "build/"+path)
+	return testenv.Preloadable(t, "build/"+path)
 }
 
 // libgomp is the environment for GCC's runtime on the GPU. Naming the device stops a silent fall back to the CPU.

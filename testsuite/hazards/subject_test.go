@@ -37,7 +37,7 @@ var (
 func probeLibrary(t *testing.T) string { return testenv.Built(t, "build/test/libprobe.so") }
 
 func preloadRuntime(t *testing.T) []string {
-	return []string{"LD_PRELOAD=" + testenv.Built(t, "build/lib/libproflib_runtime.so"), "ACC_DEVICE_TYPE=emulated"}
+	return []string{"LD_PRELOAD=" + testenv.Preloadable(t, "build/lib/libproflib_runtime.so"), "ACC_DEVICE_TYPE=emulated"}
 }
 
 // outcome is a run under a subject.

@@ -14,7 +14,7 @@ import (
 	"github.com/proflib/proflib/internal/testenv"
 )
 
-func probe(t testing.TB) string { return testenv.Built(t, "build/test/libprobe.so") }
+func probe(t testing.TB) string { return testenv.Preloadable(t, "build/test/libprobe.so") }
 
 func storm(t testing.TB) string {
 	return testenv.Compile(t, testenv.Path("testsuite/workloads/storm.c"))
@@ -135,7 +135,7 @@ func TestLinkedIntoAGoProgram(t *testing.T) {
 }
 
 func TestOnThePreloadedRuntime(t *testing.T) {
-	runtime, program := testenv.Built(t, "build/lib/libproflib_runtime.so"), storm(t)
+	runtime, program := testenv.Preloadable(t, "build/lib/libproflib_runtime.so"), storm(t)
 	for name, env := range map[string][]string{
 		"listed":    {"LD_PRELOAD=" + runtime, "ACC_PROFLIB=" + probe(t)},
 		"preloaded": {"LD_PRELOAD=" + runtime + " " + probe(t)},
