@@ -19,10 +19,10 @@ type DriverCall struct {
 func (t *Timeline) DriverCall(at Moment, call *DriverCall) {
 	th := t.thread(at)
 	t.latest = max(t.latest, call.End)
+	outer := th.inside()
 	if call.Kind == KindLoad {
-		outermost := th.inside() == nil
 		n := t.begin(th, KindLoad, at.Time)
-		if outermost {
+		if outer == nil {
 			n.Device = t.lastDevice
 		}
 		n.Site, n.Implicit = nil, true
@@ -30,7 +30,6 @@ func (t *Timeline) DriverCall(at Moment, call *DriverCall) {
 		return
 	}
 	t.sawDriver = true
-	outer := th.inside()
 	if outer != nil && call.Stream != 0 && outer.Queue != accprof.AsyncSync && outer.Kind != KindCompute {
 		cache(t.streams, call.Stream, streamOwner{outer.Device, outer.Queue})
 	}

@@ -12,11 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/proflib/proflib/internal/format"
 	"github.com/proflib/proflib/internal/replay"
 )
 
 // maxRunID is what a recording's header has room for.
-const maxRunID = 127
+const maxRunID = len(format.Header{}.RunID) - 1
 
 // Run is the run that this command belongs to. The recorder makes the same choices when it is loaded by hand
 // (internal/capture/settings.c).
