@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "devicetime.h"
+#include "orphans.h"
 #include "stack.h"
 #include "ticker.h"
 #include "window.h"
@@ -232,7 +233,7 @@ static bool subscribe(const struct proflib_subscriber *subscriber) {
   return taken;
 }
 
-/* The lock is held across fork, so that the child gets whole records and a loader that no unwinding has locked. */
+/* The lock is held across fork, so that the child gets whole records and an unwinder that is not locked. */
 static __thread struct thread *forking;
 static void before_fork(void) { forking = enter(); }
 
@@ -265,6 +266,8 @@ const struct proflib_engine *proflib_engine_start(enum proflib_vendor detected, 
   vendor = detected;
   window = proflib_window_from_settings();
   if (vendor == PROFLIB_PROFLIB && lookup) use_extensions(lookup);
+  if (vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_lock(reg);
+  proflib_orphans_free_loader_lock();
   pthread_atfork(before_fork, after_fork, in_child);
   atexit(finish);
   for (int type = acc_ev_none; type <= acc_ev_error; type++)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "module.h"
+
 enum { RAW = PROFLIB_RAW_DEVICE, DEVICE_TYPES = 11, ASYNC_VALUES = 3 };
 enum { ASYNC_NOVAL = -1, ASYNC_SYNC = -2, ASYNC_DEFAULT = -3 };
 
@@ -38,6 +40,11 @@ static bool overridden_vendor(enum proflib_vendor *vendor) {
   return false;
 }
 
+bool proflib_is_in_libgomp(acc_prof_reg reg) {
+  static const char start_of_its_messages[] = "\nlibgomp: ";
+  return proflib_module_has_constant((uintptr_t)reg, start_of_its_messages, sizeof start_of_its_messages);
+}
+
 enum proflib_vendor proflib_detect_vendor(acc_prof_reg reg, acc_prof_lookup_func lookup) {
   enum proflib_vendor vendor;
   if (overridden_vendor(&vendor)) return vendor;
@@ -52,7 +59,8 @@ enum proflib_vendor proflib_detect_vendor(acc_prof_reg reg, acc_prof_lookup_func
         if (prefix && strncmp(file, prefix, strlen(prefix)) == 0) return vendor;
       }
   }
-  return lookup && lookup("proflib_subscribe_work") ? PROFLIB_PROFLIB : PROFLIB_UNKNOWN;
+  if (lookup && lookup("proflib_subscribe_work")) return PROFLIB_PROFLIB;
+  return proflib_is_in_libgomp(reg) ? PROFLIB_LIBGOMP : PROFLIB_UNKNOWN;
 }
 
 bool proflib_vendor_takes(enum proflib_vendor vendor, int type) {

@@ -34,6 +34,9 @@ struct proflib_event {
 /* Tells whose runtime passed these to acc_register_library. PROFLIB_VENDOR overrides it. */
 enum proflib_vendor proflib_detect_vendor(acc_prof_reg reg, acc_prof_lookup_func lookup);
 
+/* Whether `reg` is libgomp's own, though linked statically or renamed. PROFLIB_VENDOR may name a mere wrapper. */
+bool proflib_is_in_libgomp(acc_prof_reg reg);
+
 /* Whether it is safe to register for an event type with that vendor's runtime. */
 bool proflib_vendor_takes(enum proflib_vendor vendor, int type);
 

@@ -56,29 +56,6 @@ func TestLibgompLoadedByDlopen(t *testing.T) {
 	t.Run("on-a-thread", func(t *testing.T) { underEach(t, unharmed, loader, plugin, "thread") })
 }
 
-func forkedChildRuns(t *testing.T, got outcome, alone testenv.Result) {
-	unharmed(t, got, alone)
-	if got.recorder && !slices.Contains(got.recorded(t), process{2, true}) {
-		t.Errorf("the child has no recording of its own: %+v", got.recorded(t))
-	}
-	if got.probe != "" {
-		got.expectMessage(t, `process \d+ goes unprofiled by libprobe.so`, 1)
-	}
-}
-
-func TestForkBeforeFirstUse(t *testing.T) { underEach(t, forkedChildRuns, habits(t), "fork-early") }
-
-func TestForkAfterFirstUse(t *testing.T) {
-	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
-		if !got.runtime {
-			forkedChildRuns(t, got, alone)
-			return
-		}
-		got.expectSameAs(t, testenv.Result{Stdout: "child's status 1\nconstructs 4\n"})
-		got.expectMessage(t, `(?m)^proflib: .*fork`, 1)
-	}, habits(t), "fork-late")
-}
-
 func TestAddressSpaceLimit(t *testing.T) {
 	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
 		switch {

@@ -1,0 +1,75 @@
+package hazards_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/proflib/proflib/internal/testenv"
+)
+
+func forkedChildRuns(t *testing.T, got outcome, alone testenv.Result) {
+	unharmed(t, got, alone)
+	if got.recorder && !slices.Contains(got.recorded(t), process{2, true}) {
+		t.Errorf("the child has no recording of its own: %+v", got.recorded(t))
+	}
+	if got.probe != "" {
+		got.expectMessage(t, `process \d+ goes unprofiled by libprobe.so`, 1)
+	}
+}
+
+func TestForkBeforeFirstUse(t *testing.T) { underEach(t, forkedChildRuns, habits(t), "fork-early") }
+
+func TestForkAfterFirstUse(t *testing.T) {
+	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
+		if !got.runtime {
+			forkedChildRuns(t, got, alone)
+			return
+		}
+		got.expectSameAs(t, testenv.Result{Stdout: "child's status 1\nconstructs 4\n"})
+		got.expectMessage(t, `(?m)^proflib: .*fork`, 1)
+	}, habits(t), "fork-late")
+}
+
+// There is no run alone to compare with: some scenes register a callback, and libgomp then hangs by itself.
+func TestForkWhileALockIsHeld(t *testing.T) {
+	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
+	for scene, children := range map[string]int{"busy": 20, "during-event": 1, "during-listing": 1} {
+		for _, s := range subjects {
+			t.Run(scene+"/"+s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, scene), children) })
+		}
+	}
+}
+
+func TestForkWithLibgompLinkedStatically(t *testing.T) {
+	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm", "-l:libgomp.a")
+	for _, s := range []subject{recorder, callbacks, sink} {
+		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "during-event"), 1) })
+	}
+}
+
+func TestForkInsideACallback(t *testing.T) {
+	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
+	for _, s := range []subject{recorder, callbacks, sink} {
+		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "from-callback"), 1) })
+	}
+}
+
+func expectChildren(t *testing.T, got outcome, children int) {
+	t.Helper()
+	if got.runtime {
+		got.expectSameAs(t, testenv.Result{Stdout: strings.Repeat("child's status 1\n", children)})
+		got.expectMessage(t, `(?m)^proflib: .*cannot use OpenACC`, children)
+		return
+	}
+	got.expectSameAs(t, testenv.Result{Stdout: strings.Repeat("child's status 5\n", children)})
+	if got.probe != "" {
+		got.expectMessage(t, `process \d+ goes unprofiled by libprobe.so`, children)
+	}
+	if got.recorder {
+		recorded := got.recorded(t)
+		if len(recorded) != 1+children || slices.ContainsFunc(recorded, func(p process) bool { return !p.complete || p.constructs < 2 }) {
+			t.Errorf("want the parent and %d children, each whole: %+v", children, recorded)
+		}
+	}
+}

@@ -1,0 +1,146 @@
+// usage: forks SCENE
+// Forks while a lock is held. Each child runs two constructs, and the parent prints how it ended.
+#define _GNU_SOURCE
+#include <acc_prof.h>
+#include <fenv.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHILDREN = 20, HANG_SECONDS = 30, WELL = 5, CHANGED = 6 };
+
+static void *compute(void *unused) {
+  int cells[4];
+#pragma acc parallel loop copyout(cells)
+  for (int i = 0; i < 4; i++) cells[i] = i;
+  if (cells[3] != 3) puts("WRONG");
+  return unused;
+}
+
+static pthread_t spawn(void *(*run)(void *), size_t stack_size) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (stack_size) pthread_attr_setstacksize(&attributes, stack_size);
+  pthread_t thread;
+  if (pthread_create(&thread, &attributes, run, NULL) != 0) puts("no thread"), exit(1);
+  return thread;
+}
+
+static void on_fault(int number) { _exit(number); }
+
+static void set_what_children_inherit(void) {
+  sigset_t fault;
+  sigemptyset(&fault);
+  sigaddset(&fault, SIGSEGV);
+  pthread_sigmask(SIG_SETMASK, &fault, NULL);
+  signal(SIGSEGV, on_fault);
+  fesetround(FE_UPWARD);
+}
+
+static bool has_inherited(void) {
+  sigset_t mask;
+  struct sigaction action;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  sigaction(SIGSEGV, NULL, &action);
+  return sigismember(&mask, SIGSEGV) && !sigismember(&mask, SIGTERM) && action.sa_handler == on_fault && fegetround() == FE_UPWARD;
+}
+
+static void live_as_child(void) {
+  if (!has_inherited()) _exit(CHANGED);
+  alarm(HANG_SECONDS);
+  compute(NULL);
+  pthread_join(spawn(compute, 0), NULL);
+  exit(WELL);
+}
+
+static void tell_of_child(void) {
+  int status;
+  wait(&status);
+  if (WIFSIGNALED(status)) printf("child's signal %d\n", WTERMSIG(status)), exit(1);
+  printf("child's status %d\n", WEXITSTATUS(status));
+  fflush(stdout);
+}
+
+static void *run_child(void *unused) {
+  set_what_children_inherit();
+  if (fork() == 0) live_as_child();
+  tell_of_child();
+  return unused;
+}
+
+static atomic_bool over;
+static sem_t arrived, released;
+
+static void *compute_until_over(void *unused) {
+  compute(NULL);
+  sem_post(&arrived);
+  while (!over) compute(NULL);
+  return unused;
+}
+
+static void busy(void) {
+  pthread_t thread = spawn(compute_until_over, 0);
+  sem_wait(&arrived);
+  for (int i = 0; i < CHILDREN; i++) run_child(NULL);
+  over = true;
+  pthread_join(thread, NULL);
+}
+
+// What `busy` leaves to chance: the other thread holds a lock for the whole of the fork.
+static void fork_while(void *(*hold_lock)(void *)) {
+  pthread_t thread = spawn(hold_lock, 0);
+  sem_wait(&arrived);
+  pthread_join(spawn(run_child, PTHREAD_STACK_MIN), NULL);
+  sem_post(&released);
+  pthread_join(thread, NULL);
+}
+
+static int stay_once(void) { return !atomic_exchange(&over, true) && sem_post(&arrived) == 0 && sem_wait(&released) == 0; }
+
+static void stay_in_event(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) { stay_once(); }
+
+static void *fire_event(void *unused) {
+  acc_prof_register(acc_ev_compute_construct_start, stay_in_event, acc_reg);
+  return compute(unused);
+}
+
+static int stay_at_library(struct dl_phdr_info *library, size_t size, void *unused) { return stay_once(); }
+
+static void *list_libraries(void *unused) { return dl_iterate_phdr(stay_at_library, NULL), compute(unused); }
+
+static pid_t forked = -1;
+
+static void fork_once(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
+  if (forked < 0) forked = fork();
+}
+
+// The child's own thread holds the lock, and goes on to release it.
+static void from_callback(void) {
+  pthread_join(spawn(compute, 0), NULL);
+  set_what_children_inherit();
+  acc_prof_register(acc_ev_compute_construct_end, fork_once, acc_reg);
+  compute(NULL);
+  if (forked == 0) live_as_child();
+  tell_of_child();
+}
+
+int main(int argc, char **argv) {
+  sem_init(&arrived, 0, 0);
+  sem_init(&released, 0, 0);
+  compute(NULL);
+  if (strcmp(argv[1], "busy") == 0) busy();
+  else if (strcmp(argv[1], "during-event") == 0) fork_while(fire_event);
+  else if (strcmp(argv[1], "during-listing") == 0) fork_while(list_libraries);
+  else if (strcmp(argv[1], "from-callback") == 0) from_callback();
+  else return fputs("no such scene\n", stderr), 99;
+  return 0;
+}
