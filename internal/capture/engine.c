@@ -235,7 +235,10 @@ static bool subscribe(const struct proflib_subscriber *subscriber) {
 
 /* The lock is held across fork, so that the child gets whole records and an unwinder that is not locked. */
 static __thread struct thread *forking;
-static void before_fork(void) { forking = enter(); }
+static void before_fork(void) {
+  proflib_orphans_await_device_start();
+  forking = enter();
+}
 
 static void after_fork(void) {
   if (forking) leave(forking);
@@ -266,9 +269,9 @@ const struct proflib_engine *proflib_engine_start(enum proflib_vendor detected, 
   vendor = detected;
   window = proflib_window_from_settings();
   if (vendor == PROFLIB_PROFLIB && lookup) use_extensions(lookup);
-  if (vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_lock(reg);
-  proflib_orphans_free_loader_lock();
   pthread_atfork(before_fork, after_fork, in_child);
+  if (vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_locks(reg);
+  proflib_orphans_free_loader_lock();
   atexit(finish);
   for (int type = acc_ev_none; type <= acc_ev_error; type++)
     if (proflib_vendor_takes(vendor, type)) reg(type, on_event, acc_reg);

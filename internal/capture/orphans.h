@@ -7,8 +7,12 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Once it has a tool, libgomp fires each event under one lock. Does nothing for a wrapper's `reg`. */
-void proflib_orphans_free_libgomp_lock(acc_prof_reg reg);
+/* libgomp holds a lock through each event, and another through a device's start. Call this before registering, so
+ * that its own callbacks come outermost. It does nothing for a wrapper's `reg`. */
+void proflib_orphans_free_libgomp_locks(acc_prof_reg reg);
+
+/* A fork waits a second at most for a device's start. Do so before taking a lock that the start's events need. */
+void proflib_orphans_await_device_start(void);
 
 /* Taking a stack needs the lock on the loader's list, which glibc leaves held. */
 void proflib_orphans_free_loader_lock(void);

@@ -34,7 +34,7 @@ func TestForkAfterFirstUse(t *testing.T) {
 // There is no run alone to compare with: some scenes register a callback, and libgomp then hangs by itself.
 func TestForkWhileALockIsHeld(t *testing.T) {
 	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
-	for scene, children := range map[string]int{"busy": 20, "during-event": 1, "during-listing": 1} {
+	for scene, children := range map[string]int{"busy": 20, "during-event": 1, "during-listing": 1, "early-in-start": 1, "late-in-start": 1} {
 		for _, s := range subjects {
 			t.Run(scene+"/"+s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, scene), children) })
 		}

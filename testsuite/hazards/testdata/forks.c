@@ -113,6 +113,22 @@ static void *fire_event(void *unused) {
   return compute(unused);
 }
 
+// The fork tires of waiting for this start, and the child has to make its own.
+static void *start_device(void *unused) {
+  acc_prof_register(acc_ev_device_init_start, stay_in_event, acc_reg);
+  return compute(NULL), compute(unused);
+}
+
+static void linger_once(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
+  if (!atomic_exchange(&over, true)) sem_post(&arrived), usleep(10000);
+}
+
+// This start is too far on to be made again, so the fork has to wait for it.
+static void *finish_starting_device(void *unused) {
+  acc_prof_register(acc_ev_device_init_end, linger_once, acc_reg);
+  return compute(NULL), compute(unused);
+}
+
 static int stay_at_library(struct dl_phdr_info *library, size_t size, void *unused) { return stay_once(); }
 
 static void *list_libraries(void *unused) { return dl_iterate_phdr(stay_at_library, NULL), compute(unused); }
@@ -136,10 +152,12 @@ static void from_callback(void) {
 int main(int argc, char **argv) {
   sem_init(&arrived, 0, 0);
   sem_init(&released, 0, 0);
-  compute(NULL);
+  if (!strstr(argv[1], "start")) compute(NULL);
   if (strcmp(argv[1], "busy") == 0) busy();
   else if (strcmp(argv[1], "during-event") == 0) fork_while(fire_event);
   else if (strcmp(argv[1], "during-listing") == 0) fork_while(list_libraries);
+  else if (strcmp(argv[1], "early-in-start") == 0) fork_while(start_device);
+  else if (strcmp(argv[1], "late-in-start") == 0) fork_while(finish_starting_device);
   else if (strcmp(argv[1], "from-callback") == 0) from_callback();
   else return fputs("no such scene\n", stderr), 99;
   return 0;
