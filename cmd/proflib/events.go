@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"os"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/accprof/recording"
+	"github.com/proflib/proflib/internal/text"
 )
 
 func init() {
@@ -88,8 +88,7 @@ func printEvents(command *cobra.Command, args []string) error {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := text.NewJSONEncoder(out)
 	processes, err := recorded.Events(command.Context(), func(e *recording.Event) error { return encoder.Encode(newEventLine(e)) })
 	if err != nil {
 		return err

@@ -1,12 +1,12 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 	"time"
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/accprof/activity"
+	"github.com/proflib/proflib/internal/text"
 )
 
 // jsonVersion changes only when a key is removed or changes its meaning.
@@ -127,9 +127,8 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	for _, f := range r.findings {
 		out.Findings = append(out.Findings, jsonFinding{string(f.Kind), placeOf(f.Site), f.Evidence + " " + f.Fix, nonZero(f.Saving)})
 	}
-	encoder := json.NewEncoder(w)
+	encoder := text.NewJSONEncoder(w)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	return encoder.Encode(out)
 }
 

@@ -27,6 +27,16 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestJSONEscapesOnlyWhatSteersATerminal(t *testing.T) {
+	var out strings.Builder
+	if err := NewJSONEncoder(&out).Encode([]string{"<計é>", "\x1b[2J\x7f\u009b2J\u202e."}); err != nil {
+		t.Fatal(err)
+	}
+	if want := `["<計é>","\u001b[2J\u007f\u009b2J\u202e."]` + "\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
 func TestTableAlignsWideNames(t *testing.T) {
 	table := Table{Columns: []Column{{Title: "line", Left: true}, {Title: "unused"}, {Title: "calls"}}}
 	table.Add("計算.c:1", "", "7")
