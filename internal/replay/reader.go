@@ -81,13 +81,19 @@ func (r *Reader) finish(c *cursor, files []File) (end int64) {
 			c.note("A process called exec before its last records were written; record on a local disk to keep them.")
 		}
 	}
-	for at := range c.stacks.used {
-		if c.stacks.saved[at] == nil {
-			_ = c.stacks.used.save(c.linesPath()) // a recording that is read-only is still read
-			break
-		}
+	if err := c.saveNewLines(); err != nil { // a recording that is read-only is still read
+		c.note(fmt.Sprintf("Source lines could not be saved (%v), so a rebuild would lose them; read a writable copy of the recording.", errors.Unwrap(err)))
 	}
 	return c.Finish(&header)
+}
+
+func (c *cursor) saveNewLines() error {
+	for at := range c.stacks.used {
+		if c.stacks.saved[at] == nil {
+			return c.stacks.used.save(c.linesPath())
+		}
+	}
+	return nil
 }
 
 // Spans gives the builder one process after another.
@@ -144,7 +150,17 @@ func SaveLines(ctx context.Context, dir string, rank int) error {
 	}
 	reader := NewReader()
 	defer reader.Close()
-	files = slices.DeleteFunc(files, func(f File) bool { return f.Header == nil || int(f.Header.Rank) != rank })
-	_, err = reader.Records(ctx, files, func(*Decoder) Handler { return Ignore{} }, func() error { return nil })
-	return err
+	for _, file := range files {
+		if file.Header == nil || int(file.Header.Rank) != rank {
+			continue
+		}
+		c := reader.open(file)
+		if err := reader.advance(ctx, c, Ignore{}, func() error { return nil }); err != nil {
+			return err
+		}
+		if err := c.saveNewLines(); err != nil {
+			return fmt.Errorf("cannot save rank %d's source lines: %w; read the recording before rebuilding the program", rank, err)
+		}
+	}
+	return nil
 }

@@ -41,6 +41,19 @@ func TestSavedLinesOutliveTheBinaryWhateverItsName(t *testing.T) {
 	}
 }
 
+func TestLinesThatCannotBeSavedAreShownWithAWarning(t *testing.T) {
+	// A folder in the file's place stops root too.
+	blocked := []string{"sh", "-c", `"$0" exit; for f in "$PROFLIB_OUTPUT"/*.rec; do mkdir "${f%.rec}.lines"; done`, testenv.Compile(t, source("scenario.c"))}
+	r, result := mustRun(t, nil, blocked...)
+	if r.Sites()[0].Site.Line != line(t, "scenario.c", "kernel") || !r.processes[0].Complete() || !strings.Contains(result.Stderr, "lines could not be saved") {
+		t.Errorf("site %+v after:\n%s", r.Sites()[0].Site, result.Stderr)
+	}
+	rank := []string{"OMPI_COMM_WORLD_RANK=1", "OMPI_COMM_WORLD_SIZE=2", "PROFLIB_RUN_ID=job"}
+	if _, result := mustRun(t, rank, blocked...); !strings.Contains(result.Stderr, "cannot save rank 1's source lines") {
+		t.Errorf("a rank said:\n%s", result.Stderr)
+	}
+}
+
 func TestARebuiltBinaryGivesNoLines(t *testing.T) {
 	for _, buildID := range []string{"-Wl,--build-id", "-Wl,--build-id=none"} {
 		program, dir := testenv.Compile(t, source("scenario.c"), buildID), newFolder(t)
