@@ -68,9 +68,19 @@ func (s settings) client(retry otlptracehttp.RetryConfig) otlptrace.Client {
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 	return otlptracehttp.NewClient(
-		otlptracehttp.WithHTTPClient(&http.Client{Transport: noWebPages{transport}}),
+		otlptracehttp.WithHTTPClient(&http.Client{Transport: noWebPages{transport}, CheckRedirect: keepTheSpans}),
 		otlptracehttp.WithEndpointURL(s.endpoint.String()), otlptracehttp.WithEncoding(encoding),
 		otlptracehttp.WithTLSClientConfig(s.tls), otlptracehttp.WithHeaders(s.headers), otlptracehttp.WithRetry(retry))
+}
+
+// keepTheSpans follows only the redirects that repeat the request. After the others, a GET with no spans would pass
+// for their delivery.
+func keepTheSpans(next *http.Request, earlier []*http.Request) error {
+	const maxRedirects = 10
+	if next.Method != http.MethodPost || len(earlier) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 var errWebPage = errors.New("it answered with a web page")

@@ -132,6 +132,19 @@ func TestRefusalIsNotRetriedAndShowsNoSecret(t *testing.T) {
 	})
 }
 
+func TestOnlyARedirectThatCarriesTheSpansIsFollowed(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+	for status, delivered := range map[int]int{http.StatusFound: 0, http.StatusPermanentRedirect: total} {
+		c := start(t, "http/protobuf", nil, accept)
+		front := httptest.NewServer(http.RedirectHandler("http://"+c.address+"/v1/traces", status))
+		defer front.Close()
+		result, message := send(t.Context(), t, otel.Options{Endpoint: front.URL})
+		if _, accepted := c.seen(); accepted != delivered || int(result.Undelivered) != total-delivered || (delivered == 0 && !strings.Contains(message, "302")) {
+			t.Errorf("%d: %d accepted of %v, with error %q", status, accepted, result, message)
+		}
+	}
+}
+
 func TestPartialSuccess(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol string) {
 		c := start(t, protocol, nil, func(r request) answer {
