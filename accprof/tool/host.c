@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -14,6 +13,7 @@
 #include "orphans.h"
 #include "ring.h"
 #include "settings.h"
+#include "warn.h"
 
 enum { INIT_SECONDS = 10, EXIT_SECONDS = 4 };
 
@@ -86,8 +86,14 @@ static size_t length(const char *text) { return text ? strlen(text) : 0; }
 __attribute__((cold, noinline)) static void say_child_is_unprofiled(void) {
   static _Atomic pid_t told;
   if (atomic_exchange(&told, getpid()) != getpid())
-    dprintf(STDERR_FILENO, "proflib: process %d goes unprofiled by %s: %s\n", getpid(), proflib_guest_name(),
-            proflib_guest_obstacle());
+    proflib_warn("process %d goes unprofiled by %s: %s", getpid(), proflib_guest_name(),
+                 proflib_guest_obstacle());
+}
+
+static void warn_if_forked_in_callback(void) {
+  if (proflib_sdk_in_callback())
+    proflib_warn("process %d was forked during a callback of %s, and may hang if it returns there: %s", getpid(),
+                 proflib_guest_name(), proflib_guest_obstacle());
 }
 
 static void *call(void *function) {
@@ -112,8 +118,8 @@ static bool returns_within(int seconds, void (*function)(void)) {
 static void finish(void) {
   if (proflib_guest_state != PROFLIB_GUEST_READY || atomic_exchange(&finished, true)) return;
   if (!returns_within(EXIT_SECONDS, proflibToolExit))
-    dprintf(STDERR_FILENO, "proflib: %s did not finish within %d s of exit; its output may be incomplete\n",
-            proflib_guest_name(), EXIT_SECONDS);
+    proflib_warn("%s did not finish within %d s of exit; its output may be incomplete",
+                 proflib_guest_name(), EXIT_SECONDS);
 }
 
 static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) {
@@ -154,19 +160,20 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
 
 static void start(void) {
   if (proflib_guest_state != PROFLIB_GUEST_READY) {
-    dprintf(STDERR_FILENO, "proflib: %s is not started: %s\n", proflib_guest_name(), proflib_guest_obstacle());
+    proflib_warn("%s is not started: %s", proflib_guest_name(), proflib_guest_obstacle());
     return;
   }
   /* This thread may hold the loader's lock, which an init function that calls dlopen waits for. */
   if (proflib_guest_is_library && !returns_within(INIT_SECONDS, proflibToolAwaitInit)) {
-    dprintf(STDERR_FILENO, "proflib: %s is not started: its init functions did not finish within %d s; move their work to Start\n",
-            proflib_guest_name(), INIT_SECONDS);
+    proflib_warn("%s is not started: its init functions did not finish within %d s; move their work to Start",
+                 proflib_guest_name(), INIT_SECONDS);
     return;
   }
   host.vendor = proflib_detect_vendor(host.reg, host.lookup);
   if (host.vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_locks(host.reg);
   proflib_output_folder(); /* fixes it before the program can change directory */
   pthread_key_create(&thread_key, recycle_thread);
+  pthread_atfork(NULL, NULL, warn_if_forked_in_callback);
   atexit(finish);
   proflibToolStart();
 

@@ -1,6 +1,6 @@
 package tool
 
-// #cgo CFLAGS: -D_GNU_SOURCE -I../../include -I../../internal/capture -I../../internal/guest
+// #cgo CFLAGS: -D_GNU_SOURCE -I../../include -I../../internal/capture -I../../internal/guest -I../../internal/warn
 // #include <stdlib.h>
 // #include "guest.h"
 // #include "host.h"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/internal/guest"
+	"github.com/proflib/proflib/internal/warn"
 )
 
 // proflibToolAwaitInit is empty: any call into Go returns only once the init functions have.
@@ -25,7 +26,7 @@ func proflibToolAwaitInit() {}
 func proflibToolStart() {
 	tools := library.seal()
 	if len(tools) == 0 && C.proflib_guest_is_library {
-		guest.Warn(guest.Name() + " has no tool: call tool.Register from an init function, since main never runs")
+		warn.Print(guest.Name() + " has no tool: call tool.Register from an init function, since main never runs")
 	}
 	prepareForSinks(tools)
 	for _, t := range tools {

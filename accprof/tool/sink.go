@@ -7,6 +7,7 @@ import (
 	"github.com/proflib/proflib/accprof/activity"
 	"github.com/proflib/proflib/internal/capture"
 	"github.com/proflib/proflib/internal/guest"
+	"github.com/proflib/proflib/internal/warn"
 )
 
 // prepareForSinks hides the poller only where it is sure to be used: without it, Go holds no descriptor at all.
@@ -42,7 +43,7 @@ func startSinks(tools []*instance) {
 		}
 		return
 	}
-	go capture.Deliver(activity.Tee(sinks...), func(err error) { guest.Warn(guest.Name() + ": " + err.Error()) })
+	go capture.Deliver(activity.Tee(sinks...), func(err error) { warn.Print(guest.Name() + ": " + err.Error()) })
 }
 
 // guardedSink reports a Sink's failures when they happen, under its tool's name.

@@ -22,6 +22,7 @@ import (
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/accprof/activity"
 	"github.com/proflib/proflib/internal/guest"
+	"github.com/proflib/proflib/internal/warn"
 )
 
 // Tool is a profiling tool at the level of callbacks, of spans, or both. Every field is optional.
@@ -85,7 +86,7 @@ type instance struct {
 }
 
 func (t *instance) warn(format string, args ...any) {
-	guest.Warn(cmp.Or(t.Name, guest.Name()) + " " + fmt.Sprintf(format, args...))
+	warn.Print(cmp.Or(t.Name, guest.Name()) + " " + fmt.Sprintf(format, args...))
 }
 
 func (t *instance) disable(format string, args ...any) {

@@ -5,7 +5,7 @@
 // they pass through a ring to a Sink.
 package capture
 
-// #cgo CFLAGS: -I../../include
+// #cgo CFLAGS: -fno-plt -I../../include -I../warn
 // #cgo LDFLAGS: -ldl
 // #include <stdlib.h>
 // #include "mapfile.h"
@@ -27,6 +27,7 @@ import (
 	"github.com/proflib/proflib/internal/format"
 	"github.com/proflib/proflib/internal/replay"
 	"github.com/proflib/proflib/internal/symbol"
+	_ "github.com/proflib/proflib/internal/warn" // for the C code
 )
 
 const (

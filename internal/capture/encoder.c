@@ -1,12 +1,12 @@
 #define _GNU_SOURCE
 #include "encoder.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "module.h"
 #include "settings.h"
+#include "warn.h"
 
 enum { MAX_STRING = 8192, MAX_RECORD = 4 * MAX_STRING, RECORD_HEAD = 4, SHAPE_WAYS = 4, MAX_MODULES = 256 };
 
@@ -189,6 +189,6 @@ bool proflib_encoder_subscribe(const struct proflib_engine *engine) {
   static struct proflib_subscriber subscriber;
   subscriber = (struct proflib_subscriber){observe, work, note, lose_other, skip, interrupt, outlet->tick, finish, outlet->await};
   if (engine->subscribe(&subscriber)) return true;
-  fputs("proflib: too many tools take spans, and this one gets none; shorten ACC_PROFLIB\n", stderr);
+  proflib_warn("too many tools take spans, and this one gets none; shorten ACC_PROFLIB");
   return false;
 }

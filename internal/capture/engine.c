@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "orphans.h"
 #include "stack.h"
 #include "ticker.h"
+#include "warn.h"
 #include "window.h"
 
 enum { MAX_SUBSCRIBERS = 16 };
@@ -85,7 +85,7 @@ static void start_ticks(void) {
 static void finish(void) {
   if (atomic_exchange(&finished, true)) return;
   if (this_thread.holds_lock) {
-    fputs("proflib: a signal handler called exit during an event: Sinks cannot finish, and a recording is incomplete\n", stderr);
+    proflib_warn("a signal handler called exit during an event: Sinks cannot finish, and a recording is incomplete");
     return;
   }
   proflib_device_time_flush(true);
@@ -233,22 +233,19 @@ static bool subscribe(const struct proflib_subscriber *subscriber) {
   return taken;
 }
 
-/* The lock is held across fork, so that the child gets whole records and an unwinder that is not locked. */
-static __thread struct thread *forking;
-static void before_fork(void) {
-  proflib_orphans_await_device_start();
-  forking = enter();
-}
-
-static void after_fork(void) {
-  if (forking) leave(forking);
-}
-
+/* Holding the lock across fork would deadlock with a library that takes its own then, and runs constructs under it.
+ * So the child may find an event half done. Subscribers start afresh there. */
 static void in_child(void) {
+  if (this_thread.holds_lock) {
+    proflib_warn("process %d was forked by a signal handler during an event, and may crash if it returns there", getpid());
+    proflib_orphans_free_loader_lock_now();
+  } else {
+    if (pthread_mutex_trylock(&lock) != 0) proflib_forget_stacks();
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  }
   this_thread.id = 0;
   ticking = finished = false;
   proflib_device_time_forked();
-  after_fork();
 }
 
 static void use_extensions(acc_prof_lookup_func lookup) {
@@ -269,7 +266,7 @@ const struct proflib_engine *proflib_engine_start(enum proflib_vendor detected, 
   vendor = detected;
   window = proflib_window_from_settings();
   if (vendor == PROFLIB_PROFLIB && lookup) use_extensions(lookup);
-  pthread_atfork(before_fork, after_fork, in_child);
+  pthread_atfork(NULL, NULL, in_child);
   if (vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_locks(reg);
   proflib_orphans_free_loader_lock();
   atexit(finish);

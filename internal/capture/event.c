@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "module.h"
+#include "warn.h"
 
 enum { RAW = PROFLIB_RAW_DEVICE, DEVICE_TYPES = 11, ASYNC_VALUES = 3 };
 enum { ASYNC_NOVAL = -1, ASYNC_SYNC = -2, ASYNC_DEFAULT = -3 };
@@ -36,7 +37,7 @@ static bool overridden_vendor(enum proflib_vendor *vendor) {
   if (!setting || sscanf(setting, "%15s", name) != 1) return false;
   for (*vendor = 0; (int)*vendor < VENDORS; ++*vendor)
     if (strcasecmp(name, vendors[*vendor].name) == 0) return true;
-  fprintf(stderr, "proflib: ignoring PROFLIB_VENDOR=%s; use libgomp, proflib, nvidia, clacc or unknown\n", name);
+  proflib_warn("ignoring PROFLIB_VENDOR=%s; use libgomp, proflib, nvidia, clacc or unknown", name);
   return false;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -85,7 +86,8 @@ bool proflib_find_module(uintptr_t address, struct proflib_module *module) {
   module->build_id[0] = '\0';
   EACH_SEGMENT(notes, image, PT_NOTE) read_build_id((const char *)(image.bias + notes->p_vaddr), notes->p_memsz, notes->p_align, module);
   snprintf(module->path, sizeof module->path, "%s", *image.name ? image.name : proflib_program_path());
-  if (module->path[0] != '/') ask_kernel_for_path(module);
+  bool was_run_by_loader = !*image.name && !getauxval(AT_BASE); /* as in `ld.so ./program`, where the path is ld.so's */
+  if (module->path[0] != '/' || was_run_by_loader) ask_kernel_for_path(module);
   return true;
 }
 

@@ -8,14 +8,13 @@
 #pragma GCC visibility push(hidden)
 
 /* libgomp holds a lock through each event, and another through a device's start. Call this before registering, so
- * that its own callbacks come outermost. It does nothing for a wrapper's `reg`. */
+ * that its own callbacks come outermost. It keeps libgomp loaded, and does nothing for a wrapper's `reg`. */
 void proflib_orphans_free_libgomp_locks(acc_prof_reg reg);
-
-/* A fork waits a second at most for a device's start. Do so before taking a lock that the start's events need. */
-void proflib_orphans_await_device_start(void);
 
 /* Taking a stack needs the lock on the loader's list, which glibc leaves held. */
 void proflib_orphans_free_loader_lock(void);
+/* For a child whose own thread may hold that lock, under the id that it had in the parent. */
+void proflib_orphans_free_loader_lock_now(void);
 
 #pragma GCC visibility pop
 #endif

@@ -6,11 +6,11 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "encoder.h"
+#include "warn.h"
 
 enum { CAPACITY = 8 << 20, WAKE_EVERY = CAPACITY / 16, POLL_MICROSECONDS = 500 };
 
@@ -68,8 +68,8 @@ static void await(int64_t deadline) {
   if (in_child) return;
   while (!done && proflib_now() < deadline) usleep(POLL_MICROSECONDS);
   if (!done)
-    fprintf(stderr, "proflib: a tool's Sink had not finished when the program had to exit (%" PRIu64 " events lost before, %" PRIu64
-            " bytes of records unread); use `proflib run` and read the recording afterwards\n", header.lost, written - consumed);
+    proflib_warn("a tool's Sink had not finished when the program had to exit (%" PRIu64 " events lost before, %" PRIu64
+                 " bytes of records unread); use `proflib run` and read the recording afterwards", header.lost, written - consumed);
 }
 
 static void forked(void) { in_child = true; }

@@ -13,6 +13,7 @@
 
 #include "engine.h"
 #include "format.h"
+#include "warn.h"
 
 bool proflib_setting(const char *name, char *value, size_t capacity) {
   const char *text = getenv(name);
@@ -42,7 +43,7 @@ static int64_t quantity(const char *name, const struct unit *units, const char *
   rest += strspn(rest, " \t");
   for (; has_digits && units->name; units++)
     if (strcasecmp(rest, units->name) == 0 && number * units->size < (double)(INT64_MAX / 4)) return number * units->size;
-  fprintf(stderr, "proflib: ignoring %s=%s; give a value such as %s\n", name, text, example);
+  proflib_warn("ignoring %s=%s; give a value such as %s", name, text, example);
   return otherwise;
 }
 

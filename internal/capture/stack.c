@@ -132,3 +132,5 @@ __attribute__((noinline)) void proflib_unwind(struct proflib_stack *stack, void 
   stack->depth = walk.depth - skipped < PROFLIB_MAX_FRAMES ? walk.depth - skipped : PROFLIB_MAX_FRAMES;
   memcpy(stack->frames, walk.returns + skipped, stack->depth * sizeof *stack->frames);
 }
+
+void proflib_forget_stacks(void) { memset(steps, 0, sizeof steps); }

@@ -14,4 +14,7 @@ struct proflib_stack {
 /* Takes the calling thread's stack, from the frame that `first` returns to. Calls must not overlap. */
 __attribute__((visibility("hidden"))) void proflib_unwind(struct proflib_stack *stack, void *first);
 
+/* Drops what earlier calls have learnt, which one that was cut short leaves unsound. */
+__attribute__((visibility("hidden"))) void proflib_forget_stacks(void);
+
 #endif

@@ -14,6 +14,7 @@
 
 #include "front.h"
 #include "host.h"
+#include "warn.h"
 
 static const char go_library[] = "libproflib_gomp.so";
 static char go_path[PATH_MAX + sizeof go_library];
@@ -51,7 +52,7 @@ void proflib_notify(struct proflib_call *call) {
   int saved_errno = errno;
   call->thread = thread_handle;
   proflib_enter_go(enter, call);
-  if (call->failure) fprintf(stderr, "proflib: %s\n", call->failure);
+  if (call->failure) proflib_warn("%s", call->failure);
   free(call->failure);
   errno = saved_errno;
 }
@@ -73,7 +74,7 @@ static void finish_on_helper(void) {
   pthread_t helper;
   if (pthread_create(&helper, NULL, finish_mid_call, NULL) != 0 ||
       pthread_timedjoin_np(helper, NULL, &(struct timespec){.tv_sec = time(NULL) + LIMIT_SECONDS}) != 0)
-    fputs("proflib: the program exited inside an OpenACC call, and tools did not get runtime_shutdown\n", stderr);
+    proflib_warn("the program exited inside an OpenACC call, and tools did not get runtime_shutdown");
 }
 
 /* As a destructor, this runs after the program's own destructors and exit handlers, and before those of the

@@ -7,7 +7,7 @@
 // it cannot run (see guest.h).
 package guest
 
-// #cgo CFLAGS: -D_GNU_SOURCE
+// #cgo CFLAGS: -D_GNU_SOURCE -I../warn
 // #cgo LDFLAGS: -Wl,--wrap=pthread_create -Wl,--wrap=_cgo_wait_runtime_init_done -ldl
 // #include "guest.h"
 // #include "inner.h"
@@ -16,8 +16,9 @@ import "C"
 import (
 	"os"
 	"sync"
-	"syscall"
 	"time"
+
+	_ "github.com/proflib/proflib/internal/warn" // for the C code
 )
 
 // Package syscall has raised the limit by now, which the program and its children would see.
@@ -46,6 +47,3 @@ func HideFile(file *os.File) *os.File {
 	file.Close()
 	return os.NewFile(uintptr(hidden), file.Name())
 }
-
-// Warn writes a line to standard error. Unlike os.Stderr, it does not end the process if that is a broken pipe.
-func Warn(message string) { _, _ = syscall.Write(syscall.Stderr, []byte("proflib: "+message+"\n")) }

@@ -13,6 +13,7 @@
 
 #include "guest.h"
 #include "inner.h"
+#include "warn.h"
 
 #define OUR_NAMES "proflib-"
 #define REAPER_NAME OUR_NAMES "reaper"
@@ -69,8 +70,8 @@ static void start_reaper(void *unused) {
   if (proflib_guest_state != PROFLIB_GUEST_READY) return;
   pthread_t reaper;
   if (proflib_guest_program_threads() < 0 || pthread_create(&reaper, NULL, reap, NULL) != 0)
-    fprintf(stderr, "proflib: %s cannot watch /proc/self/task; if main calls pthread_exit, the process will not end\n",
-            proflib_guest_name());
+    proflib_warn("%s cannot watch /proc/self/task; if main calls pthread_exit, the process will not end",
+                 proflib_guest_name());
 }
 
 void proflib_guest_watch_main_thread(void) {

@@ -20,6 +20,7 @@
 
 #include "encoder.h"
 #include "settings.h"
+#include "warn.h"
 
 enum { WINDOW_SIZE = 256 << 10, MAX_FILES_PER_PID = 10000 };
 static const int64_t DEFAULT_SIZE_LIMIT = INT64_C(4) << 30;
@@ -51,8 +52,8 @@ static bool stop(int cause) {
   if (state == STOPPED) return false;
   state = STOPPED;
   outlet.header->loss_errno = cause;
-  fprintf(stderr, "proflib: recording to %s has stopped, and the program goes on: %s\n", path,
-          cause == EFBIG ? "it has reached its size limit (see PROFLIB_MAX_SIZE and ulimit -f)" : strerror(cause));
+  proflib_warn("recording to %s has stopped, and the program goes on: %s", path,
+               cause == EFBIG ? "it has reached its size limit (see PROFLIB_MAX_SIZE and ulimit -f)" : strerror(cause));
   return false;
 }
 
@@ -74,8 +75,9 @@ static void *map(int file, int64_t start, int64_t size) {
 }
 
 static void drop_window(void) {
-  if (window.bytes && window.bytes != buffer) munmap(window.bytes, window.end - window.start);
-  window.bytes = NULL;
+  /* Forgotten first: a child that is forked meanwhile must not unmap what the program has since put there. */
+  unsigned char *bytes = __atomic_exchange_n(&window.bytes, NULL, __ATOMIC_SEQ_CST);
+  if (bytes && bytes != buffer) munmap(bytes, window.end - window.start);
   window.start = window.end = position;
 }
 
@@ -224,7 +226,7 @@ PROFLIB_EXPORT void acc_register_library(acc_prof_reg reg, acc_prof_reg unreg, a
   char mode[16];
   wants_buffering = proflib_setting("PROFLIB_WRITE", mode, sizeof mode);
   if (wants_buffering && strcasecmp(mode, "buffered") != 0) {
-    fprintf(stderr, "proflib: ignoring PROFLIB_WRITE=%s; its one value is buffered\n", mode);
+    proflib_warn("ignoring PROFLIB_WRITE=%s; its one value is buffered", mode);
     wants_buffering = false;
   }
   size_limit = proflib_size_setting("PROFLIB_MAX_SIZE", DEFAULT_SIZE_LIMIT);

@@ -3,9 +3,10 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "warn.h"
 
 __thread struct proflib_tool_thread proflib_tool_thread;
 static _Atomic bool any_request;
@@ -14,7 +15,7 @@ bool proflib_has_tools(void) { return any_request; }
 
 static void *allocate(size_t bytes) {
   void *memory = calloc(1, bytes);
-  if (!memory) fputs("proflib: out of memory; a tool's registration is lost\n", stderr);
+  if (!memory) proflib_warn("out of memory; a tool's registration is lost");
   return memory;
 }
 

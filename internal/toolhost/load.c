@@ -11,6 +11,7 @@
 #include <sys/auxv.h>
 
 #include "host.h"
+#include "warn.h"
 
 static const char entry_point[] = "acc_register_library";
 
@@ -96,9 +97,9 @@ static bool load_listed(const char *path, bool complain) {
   void *function = library ? find_entry_point(library) : NULL;
   if (function) return enter_once(function, true);
   if (complain && library)
-    fprintf(stderr, "proflib: ACC_PROFLIB: skipping %s: it does not define %s\n", path, entry_point);
+    proflib_warn("ACC_PROFLIB: skipping %s: it does not define %s", path, entry_point);
   else if (complain)
-    fprintf(stderr, "proflib: ACC_PROFLIB: skipping %s: %s\n", path, dlerror());
+    proflib_warn("ACC_PROFLIB: skipping %s: %s", path, dlerror());
   return false;
 }
 

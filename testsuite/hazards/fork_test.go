@@ -1,6 +1,7 @@
 package hazards_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,7 +35,9 @@ func TestForkAfterFirstUse(t *testing.T) {
 // There is no run alone to compare with: some scenes register a callback, and libgomp then hangs by itself.
 func TestForkWhileALockIsHeld(t *testing.T) {
 	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
-	for scene, children := range map[string]int{"busy": 20, "during-event": 1, "during-listing": 1, "early-in-start": 1, "late-in-start": 1} {
+	for scene, children := range map[string]int{
+		"busy": 20, "during-event": 1, "during-listing": 1, "early-in-start": 1, "late-in-start": 1, "library-lock": 1,
+	} {
 		for _, s := range subjects {
 			t.Run(scene+"/"+s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, scene), children) })
 		}
@@ -44,7 +47,10 @@ func TestForkWhileALockIsHeld(t *testing.T) {
 func TestForkWithLibgompLinkedStatically(t *testing.T) {
 	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm", "-l:libgomp.a")
 	for _, s := range []subject{recorder, callbacks, sink} {
-		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "during-event"), 1) })
+		t.Run(s.name, func(t *testing.T) {
+			expectChildren(t, s.run(t, program, "during-event"), 1)
+			s.run(t, program, "from-handler").expectSameAs(t, testenv.Result{Stdout: "child's status 5\n"})
+		})
 	}
 }
 
@@ -52,6 +58,17 @@ func TestForkInsideACallback(t *testing.T) {
 	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
 	for _, s := range []subject{recorder, callbacks, sink} {
 		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "from-callback"), 1) })
+	}
+}
+
+func TestForkByASignalHandlerDuringAnEventSaysSo(t *testing.T) {
+	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
+	for _, s := range []subject{recorder, callbacks} {
+		got := s.run(t, program, "from-alarms")
+		got.expectSameAs(t, testenv.Result{})
+		if !regexp.MustCompile(`process \d+ was forked .*during an? (event|callback).* if it returns there`).MatchString(got.Stderr) {
+			t.Errorf("%s: no child said so:\n%s", s.name, got.Stderr)
+		}
 	}
 }
 

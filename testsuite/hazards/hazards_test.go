@@ -54,6 +54,7 @@ func TestLibgompLoadedByDlopen(t *testing.T) {
 	loader := testenv.Compile(t, "testdata/loader.c", "-fno-openacc", "-pthread", "-ldl")
 	t.Run("on-main", func(t *testing.T) { underEach(t, unharmed, loader, plugin) })
 	t.Run("on-a-thread", func(t *testing.T) { underEach(t, unharmed, loader, plugin, "thread") })
+	t.Run("after-dlclose", func(t *testing.T) { underEach(t, unharmed, loader, plugin, "again") })
 }
 
 func TestAddressSpaceLimit(t *testing.T) {
@@ -96,6 +97,22 @@ func TestExportersOutliveALoopOverClose(t *testing.T) {
 	if len(files) != 2 || slices.ContainsFunc(files, isEmpty) {
 		t.Errorf("want two files with content, got %q and:\n%s", files, got.Stderr)
 	}
+}
+
+func TestOurMessagesSurviveABrokenPipe(t *testing.T) {
+	program := habits(t)
+	for _, library := range []string{"record", "otel"} {
+		env := []string{"ACC_PROFLIB=" + testenv.Built(t, "build/lib/libproflib_"+library+".so"), "PROFLIB_MAX_SIZE=64k"}
+		if heard := testenv.MustRun(t, env, program, "change-directory"); heard.Stderr == "" {
+			t.Fatalf("%s has nothing to say", library)
+		}
+		outcome{Result: testenv.Run(t, env, program, "lose-reader")}.expectSameAs(t, testenv.Result{Stdout: "constructs 20000\n"})
+	}
+}
+
+func TestOurMessagesStayText(t *testing.T) {
+	env := []string{"ACC_PROFLIB=" + testenv.Built(t, "build/lib/libproflib_record.so"), "PROFLIB_MAX_SIZE=1", "PROFLIB_OUTPUT=é\x1b[2J\n\u009b"}
+	outcome{Result: testenv.MustRun(t, env, habits(t), "plain")}.expectMessage(t, `^proflib: recording to .*/é\?\[2J\?+/.* has stopped.*\n$`, 1)
 }
 
 func TestThreeGoRuntimesUnderCollectionAndSignals(t *testing.T) {

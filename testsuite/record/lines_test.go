@@ -1,6 +1,7 @@
 package record
 
 import (
+	"debug/elf"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,20 @@ func TestLinesThatCannotBeSavedAreShownWithAWarning(t *testing.T) {
 	rank := []string{"OMPI_COMM_WORLD_RANK=1", "OMPI_COMM_WORLD_SIZE=2", "PROFLIB_RUN_ID=job"}
 	if _, result := mustRun(t, rank, blocked...); !strings.Contains(result.Stderr, "cannot save rank 1's source lines") {
 		t.Errorf("a rank said:\n%s", result.Stderr)
+	}
+}
+
+func TestAProgramStartedThroughTheLoaderHasItsLines(t *testing.T) {
+	program := testenv.Compile(t, source("scenario.c"))
+	binary, err := elf.Open(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer binary.Close()
+	loader, _ := binary.Section(".interp").Data()
+	r, _ := mustRun(t, nil, strings.TrimRight(string(loader), "\x00"), program, "exit")
+	if site := r.Sites()[0].Site; site.Line != line(t, "scenario.c", "kernel") {
+		t.Errorf("site %+v", site)
 	}
 }
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,10 +21,9 @@ func FuzzRecorderSettings(f *testing.F) {
 		f.Add(value)
 	}
 	sources := []string{"-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error", "-fstack-protector-all", "-D_FORTIFY_SOURCE=2",
-		"-shared", "-fPIC", "-I", testenv.Path("internal/capture")}
-	for _, name := range strings.Fields("cupti devicetime discover encoder engine event module settings stack ticker") {
-		sources = append(sources, testenv.Path("internal/capture/"+name+".c"))
-	}
+		"-shared", "-fPIC", "-I", testenv.Path("internal/capture"), "-I", testenv.Path("internal/warn"), testenv.Path("internal/warn/warn.c")}
+	engine, _ := filepath.Glob(testenv.Path("internal/capture/*.c"))
+	sources = append(sources, engine...)
 	checked, storm := testenv.Compile(f, testenv.Path("internal/recorder/recorder.c"), sources...), testenv.Compile(f, workload("storm.c"))
 	f.Fuzz(func(t *testing.T, value string) {
 		dir := newFolder(t)

@@ -14,6 +14,7 @@ import (
 	"github.com/proflib/proflib/accprof/activity"
 	"github.com/proflib/proflib/accprof/tool"
 	"github.com/proflib/proflib/exporters/otel"
+	"github.com/proflib/proflib/internal/warn"
 )
 
 var (
@@ -50,10 +51,10 @@ func open() (_ activity.Sink, err error) {
 
 func report() error {
 	if file == nil {
-		fmt.Fprintln(os.Stderr, "proflib:", exporter.Result())
+		warn.Print(exporter.Result().String())
 		return nil
 	}
-	fmt.Fprintf(os.Stderr, "proflib: %v in %q\n", exporter.Result(), file.Name())
+	warn.Print(fmt.Sprintf("%v in %q", exporter.Result(), file.Name()))
 	return file.Close()
 }
 

@@ -1,7 +1,8 @@
 // usage: forks SCENE
-// Forks while a lock is held. Each child runs two constructs, and the parent prints how it ended.
+// Forks at awkward moments. Most children run two constructs, and the parent prints how each ended.
 #define _GNU_SOURCE
 #include <acc_prof.h>
+#include <errno.h>
 #include <fenv.h>
 #include <limits.h>
 #include <link.h>
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,6 +135,55 @@ static int stay_at_library(struct dl_phdr_info *library, size_t size, void *unus
 
 static void *list_libraries(void *unused) { return dl_iterate_phdr(stay_at_library, NULL), compute(unused); }
 
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t fork_begun;
+
+static void lock_library(void) { sem_post(&fork_begun), pthread_mutex_lock(&library_lock); }
+static void unlock_library(void) { pthread_mutex_unlock(&library_lock); }
+
+// As in a library that is initialised before libgomp: in a fork, its handler runs after the tools'.
+static void guard_library(void) { sem_init(&fork_begun, 0, 0), pthread_atfork(lock_library, unlock_library, unlock_library); }
+__attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(void) = guard_library;
+
+static void *compute_in_library(void *unused) {
+  pthread_mutex_lock(&library_lock);
+  sem_post(&arrived), sem_wait(&fork_begun);
+  compute(NULL);
+  return unlock_library(), unused;
+}
+
+static _Alignas(4096) char guard_page[4096], signal_stack[1 << 16];
+
+static void fork_helper(int number) {
+  if (fork() == 0) _exit(access(guard_page, F_OK) != 0 && errno == EFAULT ? WELL : CHANGED);
+}
+
+// With libgomp linked statically, this stack and this page lie among its variables.
+static void from_handler(void) {
+  pthread_join(spawn(compute, 0), NULL);
+  mprotect(guard_page, sizeof guard_page, PROT_NONE);
+  sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = fork_helper, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1);
+  tell_of_child();
+}
+
+static atomic_int alarms;
+
+static void fork_and_wait(int number) {
+  if (fork() == 0) _exit(0);
+  wait(NULL);
+  alarms++;
+}
+
+// Most of the time is spent in events. No alarm comes in the first constructs or in the exit, which call malloc.
+static void from_alarms(void) {
+  signal(SIGALRM, fork_and_wait);
+  for (int i = 0; i < 1000; i++) compute(NULL);
+  for (int armed = 1; armed <= 50; armed++)
+    for (ualarm(200, 0); alarms < armed;) compute(NULL);
+}
+
 static pid_t forked = -1;
 
 static void fork_once(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
@@ -158,6 +209,9 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "during-listing") == 0) fork_while(list_libraries);
   else if (strcmp(argv[1], "early-in-start") == 0) fork_while(start_device);
   else if (strcmp(argv[1], "late-in-start") == 0) fork_while(finish_starting_device);
+  else if (strcmp(argv[1], "library-lock") == 0) fork_while(compute_in_library);
+  else if (strcmp(argv[1], "from-handler") == 0) from_handler();
+  else if (strcmp(argv[1], "from-alarms") == 0) from_alarms();
   else if (strcmp(argv[1], "from-callback") == 0) from_callback();
   else return fputs("no such scene\n", stderr), 99;
   return 0;

@@ -175,6 +175,11 @@ static void break_pipe(void) {
   if (pipe(ends) == 0 && close(ends[0]) == 0) printf("wrote %zd\n", write(ends[1], "", 1));
 }
 
+static void lose_reader(void) {
+  int ends[2];
+  if (pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], STDERR_FILENO) >= 0) compute(20000);
+}
+
 static pthread_t main_thread;
 
 static void *outlive_main(void *unused) {
@@ -335,6 +340,7 @@ static const struct {
     {"abort", call_abort, 0},
     {"terminate", terminate, 0},
     {"break-pipe", break_pipe, 0},
+    {"lose-reader", lose_reader, 1},
     {"leave-main", leave_main, 0},
     {"leave-main-unused", leave_main_unused, 0},
     {"exit-from-thread", exit_from_thread, 0},
