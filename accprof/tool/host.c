@@ -34,7 +34,7 @@ void proflib_sdk_toggle(acc_register_t scope, bool on) { (on ? host.reg : host.u
 
 uintptr_t proflib_sdk_lookup(const char *name) { return host.lookup ? (uintptr_t)host.lookup(name) : 0; }
 
-bool proflib_sdk_open_ring(void) { return proflib_ring_open(host.reg, host.unreg, host.lookup); }
+bool proflib_sdk_open_ring(void) { return proflib_ring_open(host.reg, host.lookup); }
 
 static __thread __attribute__((tls_model("initial-exec"))) struct proflib_sdk_thread *this_thread;
 static struct proflib_sdk_thread *free_threads;

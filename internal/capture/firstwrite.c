@@ -1,5 +1,5 @@
 /* The copy makes the pages read-only, and notes where it faults. The program itself could not: the pages may hold
- * its stacks, and the fault may have no room on them. Calls must be bound already, as binding writes too. */
+ * its stacks, and the fault may have no room on them. Binding a call writes too, hence -fno-plt or -z now. */
 #define _GNU_SOURCE
 #include "firstwrite.h"
 

@@ -110,11 +110,16 @@ static void in_child(void) {
 }
 
 static void watch(struct lock *lock, uintptr_t code_of_its_library) {
-  static bool watching;
+  enum { LOCKS = 3 };
+  static void *_Atomic *next_place;
+  if (!next_place) {
+    void *shared = mmap(NULL, LOCKS * sizeof *next_place, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) return;
+    next_place = shared;
+    pthread_atfork(before_fork, after_fork, in_child);
+  }
   lock->variables = proflib_module_variables(code_of_its_library);
-  void *shared = mmap(NULL, sizeof *lock->place, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared != MAP_FAILED) lock->place = shared;
-  if (!watching) watching = pthread_atfork(before_fork, after_fork, in_child) == 0;
+  lock->place = next_place++;
 }
 
 /* NULL if it is part of the executable. It is never closed: loaded anew, it would have forgotten our callbacks. */

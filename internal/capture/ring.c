@@ -74,8 +74,7 @@ static void await(int64_t deadline) {
 
 static void forked(void) { in_child = true; }
 
-bool proflib_ring_open(acc_prof_reg reg, acc_prof_reg unreg, acc_prof_lookup_func lookup) {
-  (void)unreg;
+bool proflib_ring_open(acc_prof_reg reg, acc_prof_lookup_func lookup) {
   static struct proflib_outlet outlet = {&header, append, tick, finish, await};
   if (opened) return true;
   enum proflib_vendor vendor = proflib_detect_vendor(reg, lookup);

@@ -8,7 +8,7 @@
 #pragma GCC visibility push(hidden)
 
 /* Starts or joins the process's engine. Call it from acc_register_library; the ring is inert in a forked child. */
-bool proflib_ring_open(acc_prof_reg reg, acc_prof_reg unreg, acc_prof_lookup_func lookup);
+bool proflib_ring_open(acc_prof_reg reg, acc_prof_lookup_func lookup);
 
 /* The rest is for the one reader. This waits until the ring is open. */
 const struct proflib_header *proflib_ring_header(void);

@@ -3,6 +3,7 @@ package symbol
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -73,24 +74,32 @@ func (m *image) bytesAt(offset, size uint64) []byte {
 
 // readBuildID reads the note segments, as the recorder does in memory: sections may have been stripped.
 func (m *image) readBuildID() string {
-	const headerSize, gnuBuildID = 12, 3
 	for _, segment := range m.Progs {
 		if segment.Type != elf.PT_NOTE {
 			continue
 		}
-		alignment := max(segment.Align, 4)
-		for notes := m.bytesAt(segment.Off, segment.Filesz); len(notes) >= headerSize; {
-			nameEnd := headerSize + uint64(m.ByteOrder.Uint32(notes))
-			start := roundUp(nameEnd, alignment)
-			end := start + uint64(m.ByteOrder.Uint32(notes[4:]))
-			if end > uint64(len(notes)) || end < nameEnd {
-				break
-			}
-			if m.ByteOrder.Uint32(notes[8:]) == gnuBuildID && string(notes[headerSize:nameEnd]) == "GNU\x00" {
-				return hex.EncodeToString(notes[start:end])
-			}
-			notes = notes[min(roundUp(end, alignment), uint64(len(notes))):]
+		if id := BuildID(m.bytesAt(segment.Off, segment.Filesz), segment.Align, m.ByteOrder); id != "" {
+			return id
 		}
+	}
+	return ""
+}
+
+// BuildID returns, in hexadecimal, the build id in the bytes of a note segment, or "" if it has none.
+func BuildID(notes []byte, alignment uint64, order binary.ByteOrder) string {
+	const headerSize, gnuBuildID = 12, 3
+	alignment = max(alignment, 4)
+	for len(notes) >= headerSize {
+		nameEnd := headerSize + uint64(order.Uint32(notes))
+		start := roundUp(nameEnd, alignment)
+		end := start + uint64(order.Uint32(notes[4:]))
+		if end > uint64(len(notes)) || end < nameEnd {
+			break
+		}
+		if order.Uint32(notes[8:]) == gnuBuildID && string(notes[headerSize:nameEnd]) == "GNU\x00" {
+			return hex.EncodeToString(notes[start:end])
+		}
+		notes = notes[min(roundUp(end, alignment), uint64(len(notes))):]
 	}
 	return ""
 }

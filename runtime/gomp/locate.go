@@ -9,7 +9,6 @@ import "C"
 import (
 	"debug/elf"
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -111,24 +110,13 @@ func (m module) memory(address uintptr) []byte {
 
 // buildID is that of the code in memory, which the file at its path may no longer be.
 func (m module) buildID() string {
-	const headerBytes, buildIDType, owner = 12, 3, "GNU\x00"
 	for _, segment := range m.segments {
 		if elf.ProgType(segment.Type) != elf.PT_NOTE {
 			continue
 		}
 		notes := m.memory(m.bias + uintptr(segment.Vaddr))
-		notes = notes[:min(uint64(len(notes)), segment.Memsz)]
-		padded := func(size int) int { return (size + 3) &^ 3 }
-		for len(notes) >= headerBytes {
-			field := func(i int) int { return int(binary.NativeEndian.Uint32(notes[4*i:])) }
-			start := headerBytes + padded(field(0))
-			if start+padded(field(1)) > len(notes) {
-				break
-			}
-			if field(2) == buildIDType && string(notes[headerBytes:start]) == owner {
-				return hex.EncodeToString(notes[start : start+field(1)])
-			}
-			notes = notes[start+padded(field(1)):]
+		if id := symbol.BuildID(notes[:min(uint64(len(notes)), segment.Memsz)], segment.Align, binary.NativeEndian); id != "" {
+			return id
 		}
 	}
 	return ""
@@ -158,11 +146,12 @@ func (m module) symbols() *symbol.Module {
 		return entry.symbols
 	}
 	// After a dlclose, another library may lie at this address.
-	if id := m.file() + " " + m.buildID(); id != entry.id {
+	file, buildID := m.file(), m.buildID()
+	if id := file + " " + buildID; id != entry.id {
 		if entry.symbols != nil {
 			entry.symbols.Close()
 		}
-		entry.symbols, _ = symbol.Open(m.file(), m.buildID())
+		entry.symbols, _ = symbol.Open(file, buildID)
 		entry.id = id
 	}
 	entry.unloads = unloads

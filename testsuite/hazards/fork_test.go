@@ -9,6 +9,10 @@ import (
 	"github.com/proflib/proflib/internal/testenv"
 )
 
+func forks(t *testing.T, flags ...string) string {
+	return testenv.Compile(t, "testdata/forks.c", append([]string{"-pthread", "-lm"}, flags...)...)
+}
+
 func forkedChildRuns(t *testing.T, got outcome, alone testenv.Result) {
 	unharmed(t, got, alone)
 	if got.recorder && !slices.Contains(got.recorded(t), process{2, true}) {
@@ -34,7 +38,7 @@ func TestForkAfterFirstUse(t *testing.T) {
 
 // There is no run alone to compare with: some scenes register a callback, and libgomp then hangs by itself.
 func TestForkWhileALockIsHeld(t *testing.T) {
-	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
+	program := forks(t)
 	for scene, children := range map[string]int{
 		"busy": 20, "during-event": 1, "during-listing": 1, "early-in-start": 1, "late-in-start": 1, "library-lock": 1,
 	} {
@@ -45,7 +49,7 @@ func TestForkWhileALockIsHeld(t *testing.T) {
 }
 
 func TestForkWithLibgompLinkedStatically(t *testing.T) {
-	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm", "-l:libgomp.a")
+	program := forks(t, "-l:libgomp.a")
 	for _, s := range []subject{recorder, callbacks, sink} {
 		t.Run(s.name, func(t *testing.T) {
 			expectChildren(t, s.run(t, program, "during-event"), 1)
@@ -55,14 +59,14 @@ func TestForkWithLibgompLinkedStatically(t *testing.T) {
 }
 
 func TestForkInsideACallback(t *testing.T) {
-	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
+	program := forks(t)
 	for _, s := range []subject{recorder, callbacks, sink} {
 		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "from-callback"), 1) })
 	}
 }
 
 func TestForkByASignalHandlerDuringAnEventSaysSo(t *testing.T) {
-	program := testenv.Compile(t, "testdata/forks.c", "-pthread", "-lm")
+	program := forks(t)
 	for _, s := range []subject{recorder, callbacks} {
 		got := s.run(t, program, "from-alarms")
 		got.expectSameAs(t, testenv.Result{})

@@ -18,6 +18,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "spawn.h"
+
 enum { CHILDREN = 20, HANG_SECONDS = 30, WELL = 5, CHANGED = 6 };
 
 static void *compute(void *unused) {
@@ -26,15 +28,6 @@ static void *compute(void *unused) {
   for (int i = 0; i < 4; i++) cells[i] = i;
   if (cells[3] != 3) puts("WRONG");
   return unused;
-}
-
-static pthread_t spawn(void *(*run)(void *), size_t stack_size) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  if (stack_size) pthread_attr_setstacksize(&attributes, stack_size);
-  pthread_t thread;
-  if (pthread_create(&thread, &attributes, run, NULL) != 0) puts("no thread"), exit(1);
-  return thread;
 }
 
 static void on_fault(int number) { _exit(number); }

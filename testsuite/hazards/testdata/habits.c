@@ -20,6 +20,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "spawn.h"
+
 static char *self;
 static atomic_int constructs;
 
@@ -34,15 +36,6 @@ static void compute(int times) {
 }
 
 static void tell_count(void) { printf("constructs %d\n", constructs); }
-
-static pthread_t spawn(void *(*run)(void *), size_t stack_size) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  if (stack_size) pthread_attr_setstacksize(&attributes, stack_size);
-  pthread_t thread;
-  if (pthread_create(&thread, &attributes, run, NULL) != 0) puts("no thread"), exit(1);
-  return thread;
-}
 
 static void *compute_once(void *unused) { return compute(1), unused; }
 
