@@ -15,6 +15,7 @@
 #include "devicetime.h"
 #include "orphans.h"
 #include "stack.h"
+#include "stuck.h"
 #include "ticker.h"
 #include "warn.h"
 #include "window.h"
@@ -74,6 +75,7 @@ static void leave(struct thread *thread) {
 #define WITH_LOCK(thread) for (struct thread *thread = enter(); thread; leave(thread), thread = NULL)
 
 static void tick(void) {
+  proflib_stuck_check_fork();
   if (!finished) proflib_device_time_flush(false);
   WITH_LOCK(thread) EACH_SUBSCRIBER(tick());
 }
@@ -267,6 +269,7 @@ const struct proflib_engine *proflib_engine_start(enum proflib_vendor detected, 
   window = proflib_window_from_settings();
   if (vendor == PROFLIB_PROFLIB && lookup) use_extensions(lookup);
   pthread_atfork(NULL, NULL, in_child);
+  proflib_stuck_watch_forks();
   if (vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_locks(reg);
   proflib_orphans_free_loader_lock();
   atexit(finish);

@@ -104,7 +104,11 @@ static void in_child(void) {
   if (!had_threads) return;
   int saved_errno = errno;
   set_free(&events);
-  if (device_is_starting && !starts_device) set_free(&devices), device_is_starting = false;
+  if (device_is_starting && !starts_device) {
+    if (!devices.place) proflib_warn("process %d was forked while another thread started a device, and will hang if it uses OpenACC", getpid());
+    set_free(&devices);
+    device_is_starting = false;
+  }
   set_free(&loader);
   errno = saved_errno;
 }

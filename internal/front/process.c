@@ -92,6 +92,7 @@ __attribute__((destructor)) static void finish(void) {
 }
 
 static void after_fork_in_child(void) {
+  if (go && proflib_is_mid_call()) proflib_warn("process %d was forked during an OpenACC call, and may hang if it returns there", getpid());
   forked_from_go = go_loaded;
   go = go_ready = NULL;
   proflib_tools_forked();

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "inner.h"
+#include "stuck.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))
 
@@ -68,6 +69,11 @@ static bool go_has_room(void) {
   return trial != MAP_FAILED && munmap(trial, needed) == 0;
 }
 
+static void *check_forks(void *unused) {
+  for (;; sleep(1)) proflib_stuck_check_fork();
+  return unused;
+}
+
 /* Runs in Go's constructor, which has installed its signal handlers and is about to start its first thread. */
 static void admit_go(void) {
   if (!go_has_room()) {
@@ -78,6 +84,9 @@ static void admit_go(void) {
   proflib_guest_state = PROFLIB_GUEST_READY;
   proflib_guest_share_handlers();
   proflib_guest_watch_main_thread();
+  proflib_stuck_watch_forks();
+  pthread_t checker;
+  pthread_create(&checker, NULL, check_forks, NULL);
 }
 
 /* How often this thread has entered Go. */

@@ -1,5 +1,5 @@
 // Package warn writes to the standard error of a program that a library of ours is in. Packages whose C code
-// includes warn.h import it too.
+// includes its headers import it too.
 package warn
 
 // #include "warn.h"

@@ -67,13 +67,32 @@ func TestForkInsideACallback(t *testing.T) {
 
 func TestForkByASignalHandlerDuringAnEventSaysSo(t *testing.T) {
 	program := forks(t)
-	for _, s := range []subject{recorder, callbacks} {
+	for _, s := range []subject{recorder, callbacks, runtime} {
 		got := s.run(t, program, "from-alarms")
 		got.expectSameAs(t, testenv.Result{})
-		if !regexp.MustCompile(`process \d+ was forked .*during an? (event|callback).* if it returns there`).MatchString(got.Stderr) {
+		if !regexp.MustCompile(`process \d+ was forked .*during an? (event|callback|OpenACC call).* if it returns there`).MatchString(got.Stderr) {
 			t.Errorf("%s: no child said so:\n%s", s.name, got.Stderr)
 		}
 	}
+}
+
+func TestForkThatWouldHangEndsWithAMessage(t *testing.T) {
+	program := forks(t)
+	buffered := []string{"env", "PROFLIB_WRITE=buffered", program} // which gives the recorder a thread
+	for _, s := range subjects {
+		t.Run("in-malloc/"+s.name, func(t *testing.T) {
+			t.Parallel()
+			got := s.run(t, append(slices.Clone(buffered), "in-malloc")...)
+			got.expectSameAs(t, testenv.Result{Status: 1})
+			if !strings.Contains(got.Stderr, "is ended: a signal handler called fork while it interrupted malloc") {
+				t.Errorf("it said:\n%s", got.Stderr)
+			}
+		})
+	}
+	t.Run("not-one-that-is-slow", func(t *testing.T) {
+		t.Parallel()
+		everything.run(t, append(slices.Clone(buffered), "slow-in-handler")...).expectSameAs(t, testenv.Result{})
+	})
 }
 
 func expectChildren(t *testing.T, got outcome, children int) {

@@ -21,9 +21,10 @@ func FuzzRecorderSettings(f *testing.F) {
 		f.Add(value)
 	}
 	sources := []string{"-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error", "-fstack-protector-all", "-D_FORTIFY_SOURCE=2",
-		"-shared", "-fPIC", "-I", testenv.Path("internal/capture"), "-I", testenv.Path("internal/warn"), testenv.Path("internal/warn/warn.c")}
+		"-shared", "-fPIC", "-I", testenv.Path("internal/capture"), "-I", testenv.Path("internal/warn")}
 	engine, _ := filepath.Glob(testenv.Path("internal/capture/*.c"))
-	sources = append(sources, engine...)
+	messages, _ := filepath.Glob(testenv.Path("internal/warn/*.c"))
+	sources = append(append(sources, engine...), messages...)
 	checked, storm := testenv.Compile(f, testenv.Path("internal/recorder/recorder.c"), sources...), testenv.Compile(f, workload("storm.c"))
 	f.Fuzz(func(t *testing.T, value string) {
 		dir := newFolder(t)

@@ -6,6 +6,7 @@
 #include <fenv.h>
 #include <limits.h>
 #include <link.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -177,6 +178,32 @@ static void from_alarms(void) {
     for (ualarm(200, 0); alarms < armed;) compute(NULL);
 }
 
+// The handler is sure to interrupt malloc_stats with malloc's lock held: it raises the signal by printing.
+static ssize_t raise_alarm(void *unused, const char *text, size_t size) { return alarms == 0 ? raise(SIGALRM), size : size; }
+
+static void in_malloc(void) {
+  signal(SIGALRM, fork_and_wait);
+  stderr = fopencookie(NULL, "w", (cookie_io_functions_t){.write = raise_alarm});
+  setvbuf(stderr, NULL, _IONBF, 0);
+  malloc_stats();
+}
+
+static ssize_t write_slowly(void *unused, const char *text, size_t size) { return sem_post(&arrived), sleep(8), size; }
+
+static void *flush_slowly(void *unused) {
+  fputc('.', fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_slowly}));
+  return fflush(NULL), unused;
+}
+
+// A handler's fork that only waits long, for another of glibc's locks.
+static void slow_in_handler(void) {
+  signal(SIGALRM, fork_and_wait);
+  pthread_t thread = spawn(flush_slowly, 0);
+  sem_wait(&arrived);
+  raise(SIGALRM);
+  pthread_join(thread, NULL);
+}
+
 static pid_t forked = -1;
 
 static void fork_once(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
@@ -205,6 +232,8 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "library-lock") == 0) fork_while(compute_in_library);
   else if (strcmp(argv[1], "from-handler") == 0) from_handler();
   else if (strcmp(argv[1], "from-alarms") == 0) from_alarms();
+  else if (strcmp(argv[1], "in-malloc") == 0) in_malloc();
+  else if (strcmp(argv[1], "slow-in-handler") == 0) slow_in_handler();
   else if (strcmp(argv[1], "from-callback") == 0) from_callback();
   else return fputs("no such scene\n", stderr), 99;
   return 0;

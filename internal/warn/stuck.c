@@ -1,0 +1,78 @@
+/* Nothing here may call malloc, which rules out opendir and fopen. */
+#define _GNU_SOURCE
+#include "stuck.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "warn.h"
+
+enum { STUCK_SECONDS = 5, TEXT_SIZE = 256 };
+
+static _Atomic pid_t forking;
+
+static void before_fork(void) { forking = syscall(SYS_gettid); }
+static void after_fork(void) { forking = 0; }
+
+void proflib_stuck_watch_forks(void) {
+  static atomic_bool watching;
+  if (!atomic_exchange(&watching, true)) pthread_atfork(before_fork, after_fork, after_fork);
+}
+
+/* The text is empty if the file cannot be read. */
+static const char *about_thread(pid_t thread, const char *name, char text[TEXT_SIZE]) {
+  snprintf(text, TEXT_SIZE, "/proc/self/task/%d/%s", thread, name);
+  int file = open(text, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? 0 : read(file, text, TEXT_SIZE - 1);
+  if (file >= 0) close(file);
+  text[length > 0 ? length : 0] = '\0';
+  return text;
+}
+
+/* The last word is the address of the system call. A mutex of the program's is waited for in another function. */
+static bool waits_for_glibc(pid_t thread) {
+  char text[TEXT_SIZE];
+  const char *last_word = strrchr(about_thread(thread, "syscall", text), ' ');
+  Dl_info place;
+  return last_word && dladdr((void *)strtoul(last_word, NULL, 16), &place) && place.dli_sname &&
+         strcmp(place.dli_sname, "__lll_lock_wait_private") == 0;
+}
+
+/* Another thread of the program's could hold that lock for long, as when it flushes to a slow pipe. */
+static bool all_others_are_ours(pid_t thread) {
+  static const char our_names[] = "proflib-";
+  _Alignas(struct dirent64) char entries[1024];
+  char text[TEXT_SIZE];
+  int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (tasks < 0) return false;
+  bool ours = true;
+  for (long size; ours && (size = syscall(SYS_getdents64, tasks, entries, sizeof entries)) > 0;)
+    for (char *at = entries; ours && at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+      pid_t other = atoi(((struct dirent64 *)at)->d_name);
+      ours = other == 0 || other == thread || strncmp(about_thread(other, "comm", text), our_names, strlen(our_names)) == 0;
+    }
+  close(tasks);
+  return ours;
+}
+
+void proflib_stuck_check_fork(void) {
+  pid_t thread = forking;
+  if (!thread) return;
+  /* A look takes a descriptor for a moment, so a fork that is merely under way gets none. */
+  for (int seconds = 0; seconds < STUCK_SECONDS; seconds++) {
+    sleep(1);
+    if (forking != thread || !waits_for_glibc(thread) || !all_others_are_ours(thread)) return;
+  }
+  proflib_warn("process %d is ended: a signal handler called fork while it interrupted malloc, which deadlocks now that profiling "
+               "has added a thread; use _Fork or posix_spawn there", getpid());
+  _exit(1);
+}
