@@ -7,8 +7,14 @@ import "C"
 
 import "unsafe"
 
-// Print writes a message and a newline. Unlike os.Stderr, it does not end the process if that is a broken pipe.
-func Print(message string) {
-	text := []byte("proflib: " + message + "\n")
-	C.proflib_warn_text((*C.char)(unsafe.Pointer(&text[0])), C.size_t(len(text)))
+// Stderr writes to standard error. Unlike os.Stderr, it does not end the process if that is a broken pipe.
+type Stderr struct{}
+
+// Write never fails: there is nobody left to tell.
+func (Stderr) Write(text []byte) (int, error) {
+	C.proflib_warn_text((*C.char)(unsafe.Pointer(unsafe.SliceData(text))), C.size_t(len(text)))
+	return len(text), nil
 }
+
+// Print writes a message and a newline to [Stderr].
+func Print(message string) { _, _ = Stderr{}.Write([]byte("proflib: " + message + "\n")) }

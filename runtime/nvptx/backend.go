@@ -9,11 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/proflib/proflib/accprof"
 	"github.com/proflib/proflib/internal/cuda"
+	"github.com/proflib/proflib/internal/warn"
 	"github.com/proflib/proflib/runtime"
 )
 
@@ -26,7 +26,7 @@ type Backend struct {
 }
 
 // New touches neither the driver nor the environment until they are needed.
-func New() *Backend { return newBackend(cuda.Library, os.Stderr) }
+func New() *Backend { return newBackend(cuda.Library, warn.Stderr{}) }
 
 func newBackend(library string, messages io.Writer) *Backend {
 	return &Backend{
