@@ -90,11 +90,7 @@ __attribute__((cold, noinline)) static void say_child_is_unprofiled(void) {
                  proflib_guest_obstacle());
 }
 
-static void warn_if_forked_in_callback(void) {
-  if (proflib_sdk_in_callback())
-    proflib_warn("process %d was forked during a callback of %s, and may hang if it returns there: %s", getpid(),
-                 proflib_guest_name(), proflib_guest_obstacle());
-}
+static void free_inherited_lock(void) { free_threads_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
 
 static void *call(void *function) {
   ((void (*)(void))function)();
@@ -122,6 +118,8 @@ static void finish(void) {
                  proflib_guest_name(), EXIT_SECONDS);
 }
 
+static void call_tools(void *delivery) { proflibToolEvent(delivery); }
+
 static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) {
   delivery->file_length = length(delivery->event.file);
   delivery->function_length = length(delivery->event.function);
@@ -130,7 +128,7 @@ static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) 
   int saved_errno = errno;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   delivery->depth = delivery->thread->callbacks_running++;
-  proflibToolEvent(delivery);
+  if (!proflib_guest_call(call_tools, delivery)) say_child_is_unprofiled();
   delivery->thread->callbacks_running--;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(float_mode);
   errno = saved_errno;
@@ -158,6 +156,8 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
   if (type == acc_ev_runtime_shutdown) finish();
 }
 
+static void start_tools(void *unused) { (void)unused, proflibToolStart(); }
+
 static void start(void) {
   if (proflib_guest_state != PROFLIB_GUEST_READY) {
     proflib_warn("%s is not started: %s", proflib_guest_name(), proflib_guest_obstacle());
@@ -173,9 +173,9 @@ static void start(void) {
   if (host.vendor == PROFLIB_LIBGOMP) proflib_orphans_free_libgomp_locks(host.reg);
   proflib_output_folder(); /* fixes it before the program can change directory */
   pthread_key_create(&thread_key, recycle_thread);
-  pthread_atfork(NULL, NULL, warn_if_forked_in_callback);
+  pthread_atfork(NULL, NULL, free_inherited_lock);
   atexit(finish);
-  proflibToolStart();
+  proflib_guest_call(start_tools, NULL);
 
   /* Every event, now: libgomp hangs if a callback registers, and Clacc takes nothing later. */
   for (int type = 0; type < acc_ev_last; type++)

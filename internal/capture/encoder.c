@@ -187,7 +187,9 @@ void proflib_encoder_begin(struct proflib_outlet *chosen, enum proflib_vendor ve
 
 bool proflib_encoder_subscribe(const struct proflib_engine *engine) {
   static struct proflib_subscriber subscriber;
-  subscriber = (struct proflib_subscriber){observe, work, note, lose_other, skip, interrupt, outlet->tick, finish, outlet->await};
+  subscriber = (struct proflib_subscriber){
+      observe, work, note, lose_other, skip, interrupt, outlet->tick, finish, outlet->await, outlet->restart, outlet->disown,
+  };
   if (engine->subscribe(&subscriber)) return true;
   proflib_warn("too many tools take spans, and this one gets none; shorten ACC_PROFLIB");
   return false;

@@ -17,6 +17,8 @@ struct proflib_outlet {
   void (*tick)(void);
   void (*finish)(void);
   void (*await)(int64_t deadline);
+  void (*restart)(void);
+  void (*disown)(void);
 };
 
 /* Fills the outlet's header for this process, and forgets what earlier records have defined. */

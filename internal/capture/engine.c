@@ -31,6 +31,7 @@ static int subscriber_count;
 static struct proflib_window window;
 static bool window_closed;
 static atomic_bool running, ticking, finished;
+static volatile bool restart_is_due;
 
 static enum proflib_vendor vendor;
 static struct {
@@ -53,6 +54,12 @@ static __thread struct thread {
 #define EACH_SUBSCRIBER(call) \
   for (int i = 0; i < subscriber_count; i++) subscribers[i]->call
 
+__attribute__((cold)) static void restart(void) {
+  restart_is_due = false;
+  proflib_forget_stacks();
+  EACH_SUBSCRIBER(restart());
+}
+
 /* NULL if this thread is in the engine already, which takes a signal handler. */
 static struct thread *enter(void) {
   struct thread *thread = &this_thread;
@@ -62,10 +69,15 @@ static struct thread *enter(void) {
   if (!thread->id) thread->id = syscall(SYS_gettid);
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &thread->cancel_state);
   pthread_mutex_lock(&lock);
+  if (restart_is_due) restart();
   return thread;
 }
 
 static void leave(struct thread *thread) {
+  if (restart_is_due) {
+    proflib_orphans_free_loader_lock_now(); /* the event may have taken it under the parent's thread id */
+    restart();
+  }
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(thread->cancel_state, NULL);
   errno = thread->saved_errno;
@@ -236,14 +248,18 @@ static bool subscribe(const struct proflib_subscriber *subscriber) {
 }
 
 /* Holding the lock across fork would deadlock with a library that takes its own then, and runs constructs under it.
- * So the child may find an event half done. Subscribers start afresh there. */
+ * So the child may find an event half done. Subscribers start afresh there: at once, or after the event that the
+ * forking signal handler has interrupted. */
 static void in_child(void) {
-  if (this_thread.holds_lock) {
-    proflib_warn("process %d was forked by a signal handler during an event, and may crash if it returns there", getpid());
+  bool was_locked = pthread_mutex_trylock(&lock) != 0;
+  lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  restart_is_due = this_thread.holds_lock;
+  if (restart_is_due) {
+    EACH_SUBSCRIBER(disown());
     proflib_orphans_free_loader_lock_now();
   } else {
-    if (pthread_mutex_trylock(&lock) != 0) proflib_forget_stacks();
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (was_locked) proflib_forget_stacks();
+    EACH_SUBSCRIBER(restart());
   }
   this_thread.id = 0;
   ticking = finished = false;

@@ -46,6 +46,8 @@ struct proflib_subscriber {
   void (*tick)(void);              /* each second, once start_ticks has been called */
   void (*finish)(void);            /* the program is ending normally */
   void (*await)(int64_t deadline); /* after every subscriber's finish */
+  void (*restart)(void);           /* this is a forked child, and no event is under way */
+  void (*disown)(void);            /* this is a forked child, and may yet finish an event of its parent's */
 };
 
 struct proflib_engine {

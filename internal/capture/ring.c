@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -29,7 +28,7 @@ static bool make_room(size_t size) {
   dropping = false;
   while (written - consumed + size > CAPACITY) {
     int64_t before = proflib_now();
-    if (done || stalled > 2 * (int64_t)PROFLIB_SECOND + (before - header.start_monotonic) / 10) {
+    if (done || in_child || stalled > 2 * (int64_t)PROFLIB_SECOND + (before - header.start_monotonic) / 10) {
       header.loss_errno = ENOBUFS;
       dropping = true;
       return false;
@@ -75,11 +74,10 @@ static void await(int64_t deadline) {
 static void forked(void) { in_child = true; }
 
 bool proflib_ring_open(acc_prof_reg reg, acc_prof_lookup_func lookup) {
-  static struct proflib_outlet outlet = {&header, append, tick, finish, await};
+  static struct proflib_outlet outlet = {&header, append, tick, finish, await, forked, forked};
   if (opened) return true;
   enum proflib_vendor vendor = proflib_detect_vendor(reg, lookup);
   sem_init(&wakeup, 0, 0);
-  pthread_atfork(NULL, NULL, forked);
   proflib_encoder_begin(&outlet, vendor);
   opened = proflib_encoder_subscribe(proflib_engine_find(vendor, reg, lookup));
   return opened;

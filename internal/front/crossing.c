@@ -1,8 +1,12 @@
-/* A thread's passage into Go, and back out into a kernel. */
+/* A thread's passage into Go, and back out into a kernel or a callback. */
 #include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "front.h"
 #include "guest.h"
+#include "host.h"
+#include "warn.h"
 
 enum { DEVICE_NONE = 0, DEVICE_HOST = 2, DEVICE_NOT_HOST = 4 };
 
@@ -12,12 +16,41 @@ static __thread volatile int calls_in_progress;
 /* The program's floating-point mode while Go runs in its own, or NULL if the two are the same. */
 static __thread uint32_t *set_aside;
 
+/* No exit handler runs: the call may have left a lock of the CUDA driver's held. */
+static _Noreturn void end_child(void) {
+  proflib_warn("process %d was forked during an OpenACC call and cannot use OpenACC to finish it; call exec or _exit before returning there", getpid());
+  fflush(NULL);
+  _exit(1);
+}
+
+struct entry {
+  proflib_gomp_fn *go;
+  struct proflib_call *call;
+};
+
+static void enter(void *argument) {
+  const struct entry *entry = argument;
+  entry->go(entry->call);
+}
+
+/* A child that is forked in the program's own code goes on until that ends. */
+static struct proflib_passage *leave_go(void) {
+  struct proflib_passage *passage = proflib_passage;
+  proflib_passage = NULL;
+  return passage;
+}
+
+static void return_to_go(struct proflib_passage *passage) {
+  proflib_passage = passage;
+  if (proflib_passage_closed) end_child();
+}
+
 void proflib_enter_go(proflib_gomp_fn *go, struct proflib_call *call) {
   uint32_t mode = proflib_float_mode(), *outer = set_aside;
   set_aside = proflib_float_mode_suits_go(mode) ? NULL : &mode;
   if (set_aside) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   calls_in_progress++;
-  go(call);
+  if (!proflib_passage_call(enter, &(struct entry){go, call})) end_child();
   calls_in_progress--;
   if (set_aside) proflib_set_float_mode(mode);
   set_aside = outer;
@@ -31,16 +64,33 @@ bool proflib_interrupted_go(void) {
   return calls_in_progress > 0 && sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
 }
 
-void proflib_run_kernel(uintptr_t kernel, uintptr_t slots, int device_type) {
+static void run_kernel(uintptr_t kernel, uintptr_t slots, int device_type) {
   int outer = running_on;
   running_on = device_type;
   if (set_aside) proflib_set_float_mode(*set_aside);
+  struct proflib_passage *passage = leave_go();
   ((void (*)(void *))kernel)((void *)slots);
+  return_to_go(passage);
   if (set_aside) {
     *set_aside = proflib_float_mode();
     proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   }
   running_on = outer;
+}
+
+static uintptr_t run_callback(acc_callback callback, struct proflib_delivery *event) {
+  struct proflib_passage *passage = leave_go();
+  uintptr_t tool_info = proflib_toolhost.deliver(callback, event);
+  return_to_go(passage);
+  return tool_info;
+}
+
+const struct proflib_front *proflib_exits_from_go(void) {
+  static struct proflib_toolhost tools;
+  static const struct proflib_front front = {&tools, run_kernel};
+  tools = proflib_toolhost;
+  tools.deliver = run_callback;
+  return &front;
 }
 
 int proflib_is_on_device(int device_type) {

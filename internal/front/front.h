@@ -34,7 +34,8 @@ void proflib_keep_images(void);
 void proflib_images_forked(void);
 
 void proflib_enter_go(proflib_gomp_fn *go, struct proflib_call *call);
-void proflib_run_kernel(uintptr_t kernel, uintptr_t slots, int device_type);
+/* Go's ways back out, to kernels and to tools. For one thread at a time. */
+const struct proflib_front *proflib_exits_from_go(void);
 
 /* Whether this thread is inside a call of the runtime, or a kernel. */
 bool proflib_is_mid_call(void);

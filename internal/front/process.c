@@ -14,6 +14,7 @@
 
 #include "front.h"
 #include "host.h"
+#include "passage.h"
 #include "warn.h"
 
 static const char go_library[] = "libproflib_gomp.so";
@@ -92,7 +93,9 @@ __attribute__((destructor)) static void finish(void) {
 }
 
 static void after_fork_in_child(void) {
-  if (go && proflib_is_mid_call()) proflib_warn("process %d was forked during an OpenACC call, and may hang if it returns there", getpid());
+  if (go_loaded && !proflib_passage_close())
+    proflib_warn("process %d was forked inside the runtime, and must call exec or _exit before it returns there", getpid());
+  pthread_mutex_init(&starting, NULL);
   forked_from_go = go_loaded;
   go = go_ready = NULL;
   proflib_tools_forked();
@@ -144,10 +147,10 @@ static proflib_gomp_fn *start(void) {
   if (proflib_load_resident_tools()) has_late_tool = true;
   proflib_gomp_fn *enter = load_go();
 
-  static const struct proflib_front front = {&proflib_toolhost, proflib_run_kernel};
-  struct proflib_call call = {.op = PROFLIB_OP_START, .front = &front};
+  struct proflib_call call = {.op = PROFLIB_OP_START};
   pthread_mutex_lock(&starting);
   if (!go_ready) {
+    call.front = proflib_exits_from_go();
     proflib_enter_go(enter, &call);
     if (!call.failure) {
       go = enter;

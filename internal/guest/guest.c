@@ -19,8 +19,6 @@
 #include "inner.h"
 #include "stuck.h"
 
-#define HIDDEN __attribute__((visibility("hidden")))
-
 int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 uintptr_t __real__cgo_wait_runtime_init_done(void);
 extern HIDDEN const ElfW(Ehdr) __ehdr_start;
@@ -44,10 +42,6 @@ const char *proflib_guest_obstacle(void) {
   }
 }
 
-static void note_fork(void) {
-  if (proflib_guest_state == PROFLIB_GUEST_READY) proflib_guest_state = PROFLIB_GUEST_FORKED;
-}
-
 /* Go's own constructor has the default priority, and so comes later. */
 __attribute__((constructor(101))) static void before_go(void) {
   proflib_guest_is_library = (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff != getauxval(AT_PHDR);
@@ -57,7 +51,7 @@ __attribute__((constructor(101))) static void before_go(void) {
   }
   proflib_guest_save_handlers();
   proflib_guest_save_file_limit();
-  pthread_atfork(NULL, NULL, note_fork);
+  proflib_guest_watch_forks();
 }
 
 /* Go ends the process when it cannot reserve its address space. */

@@ -1,14 +1,14 @@
 // Package guest makes a Go library safe inside a program that knows nothing of Go. Importing it is enough; in a
 // Go executable it does nothing.
 //
-// The linker routes two calls through it: the one with which Go starts a thread, and the one with which every
-// exported function begins. From there it keeps the program's signals off Go's threads and stacks, shares
+// The linker routes three calls through it: those with which Go sets up cgo and starts a thread, and the one with
+// which every exported function begins. From there it keeps the program's signals off Go's threads and stacks, shares
 // SIGURG among Go runtimes, ends the process when only our threads remain, and stops Go from being entered where
 // it cannot run (see guest.h).
 package guest
 
 // #cgo CFLAGS: -D_GNU_SOURCE -I../warn
-// #cgo LDFLAGS: -Wl,--wrap=pthread_create -Wl,--wrap=_cgo_wait_runtime_init_done -ldl
+// #cgo LDFLAGS: -Wl,--wrap=x_cgo_init -Wl,--wrap=pthread_create -Wl,--wrap=_cgo_wait_runtime_init_done -ldl
 // #include "guest.h"
 // #include "inner.h"
 import "C"

@@ -2,6 +2,7 @@
 #ifndef PROFLIB_GUEST_INNER_H
 #define PROFLIB_GUEST_INNER_H
 
+#define HIDDEN __attribute__((visibility("hidden")))
 #define PROFLIB_THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
 
 #pragma GCC visibility push(hidden)
@@ -13,6 +14,9 @@ void proflib_guest_share_handlers(void);
 void proflib_guest_keep_mask(void);
 void proflib_guest_give_signal_stack(void);
 void proflib_guest_move_handlers_to_signal_stack(void);
+
+/* fork.c */
+void proflib_guest_watch_forks(void);
 
 /* reaper.c */
 void proflib_guest_watch_main_thread(void);

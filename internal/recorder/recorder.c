@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -27,9 +26,10 @@ static const int64_t DEFAULT_SIZE_LIMIT = INT64_C(4) << 30;
 
 static enum { UNBORN, MAPPED, BUFFERED, STOPPED } state;
 static const struct proflib_engine *engine;
+static enum proflib_vendor vendor;
 static struct proflib_outlet outlet;
 static struct proflib_header unmapped_header;
-static char path[2 * PATH_MAX + 2 * PROFLIB_NAME_SIZE];
+static char path[2 * PATH_MAX + 2 * PROFLIB_NAME_SIZE]; /* empty while this process has no file */
 static int64_t size_limit;
 static bool wants_buffering, exited;
 
@@ -52,8 +52,9 @@ static bool stop(int cause) {
   if (state == STOPPED) return false;
   state = STOPPED;
   outlet.header->loss_errno = cause;
-  proflib_warn("recording to %s has stopped, and the program goes on: %s", path,
-               cause == EFBIG ? "it has reached its size limit (see PROFLIB_MAX_SIZE and ulimit -f)" : strerror(cause));
+  if (*path)
+    proflib_warn("recording to %s has stopped, and the program goes on: %s", path,
+                 cause == EFBIG ? "it has reached its size limit (see PROFLIB_MAX_SIZE and ulimit -f)" : strerror(cause));
   return false;
 }
 
@@ -102,7 +103,7 @@ static void write_buffer(void) {
   buffered.events = buffered.others = 0;
   drop_window();
   if (file < 0) return;
-  if (!write_all(file, outlet.header, PROFLIB_HEADER_SIZE, 0)) stop(errno);
+  if (*path && !write_all(file, outlet.header, PROFLIB_HEADER_SIZE, 0)) stop(errno);
   close(file);
 }
 
@@ -208,8 +209,7 @@ static void finish(void) {
 static void await(int64_t deadline) { (void)deadline; }
 
 /* The child's file is made at its first event: most children only call exec. */
-static void forked(void) {
-  enum proflib_vendor vendor = outlet.header->vendor;
+static void restart(void) {
   drop_window();
   if (header_is_mapped()) munmap(outlet.header, PROFLIB_HEADER_SIZE);
   outlet.header = &unmapped_header;
@@ -217,6 +217,17 @@ static void forked(void) {
   exited = false;
   buffered.events = buffered.others = 0;
   proflib_encoder_begin(&outlet, vendor);
+}
+
+static void blank(void *mapping, int64_t size) {
+  (void)mmap(mapping, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+/* The interrupted code finds memory wherever it expects some, but none of it is the parent's file. */
+static void disown(void) {
+  *path = '\0';
+  if (window.bytes && window.bytes != buffer) blank(window.bytes, window.end - window.start);
+  if (header_is_mapped()) blank(outlet.header, PROFLIB_HEADER_SIZE);
 }
 
 PROFLIB_EXPORT void acc_register_library(acc_prof_reg reg, acc_prof_reg unreg, acc_prof_lookup_func lookup) {
@@ -232,11 +243,10 @@ PROFLIB_EXPORT void acc_register_library(acc_prof_reg reg, acc_prof_reg unreg, a
   size_limit = proflib_size_setting("PROFLIB_MAX_SIZE", DEFAULT_SIZE_LIMIT);
   if (size_limit < PROFLIB_HEADER_SIZE) size_limit = PROFLIB_HEADER_SIZE;
 
-  enum proflib_vendor vendor = proflib_detect_vendor(reg, lookup);
-  outlet = (struct proflib_outlet){&unmapped_header, append, flush, finish, await};
+  vendor = proflib_detect_vendor(reg, lookup);
+  outlet = (struct proflib_outlet){&unmapped_header, append, flush, finish, await, restart, disown};
   proflib_encoder_begin(&outlet, vendor);
   begin_file();
-  pthread_atfork(NULL, NULL, forked);
   engine = proflib_engine_find(vendor, reg, lookup);
   proflib_encoder_subscribe(engine);
   errno = saved_errno;

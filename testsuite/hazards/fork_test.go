@@ -1,7 +1,6 @@
 package hazards_test
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +40,7 @@ func TestForkWhileALockIsHeld(t *testing.T) {
 	program := forks(t)
 	for scene, children := range map[string]int{
 		"busy": 20, "during-event": 1, "during-listing": 1, "early-in-start": 1, "late-in-start": 1, "library-lock": 1,
+		"last-process": 1,
 	} {
 		for _, s := range subjects {
 			t.Run(scene+"/"+s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, scene), children) })
@@ -54,25 +54,19 @@ func TestForkWithLibgompLinkedStatically(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			expectChildren(t, s.run(t, program, "during-event"), 1)
 			s.run(t, program, "from-handler").expectSameAs(t, testenv.Result{Stdout: "child's status 5\n"})
+			idle := s.run(t, program, "idle-child-in-start")
+			idle.expectSameAs(t, testenv.Result{Stdout: "child's status 5\n"})
+			if !strings.Contains(idle.Stderr, "was forked while another thread started a device") {
+				t.Errorf("the child was not warned:\n%s", idle.Stderr)
+			}
 		})
 	}
 }
 
 func TestForkInsideACallback(t *testing.T) {
 	program := forks(t)
-	for _, s := range []subject{recorder, callbacks, sink} {
+	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "from-callback"), 1) })
-	}
-}
-
-func TestForkByASignalHandlerDuringAnEventSaysSo(t *testing.T) {
-	program := forks(t)
-	for _, s := range []subject{recorder, callbacks, runtime} {
-		got := s.run(t, program, "from-alarms")
-		got.expectSameAs(t, testenv.Result{})
-		if !regexp.MustCompile(`process \d+ was forked .*during an? (event|callback|OpenACC call).* if it returns there`).MatchString(got.Stderr) {
-			t.Errorf("%s: no child said so:\n%s", s.name, got.Stderr)
-		}
 	}
 }
 

@@ -3,9 +3,9 @@
 #define _GNU_SOURCE
 #include <acc_prof.h>
 #include <errno.h>
-#include <fenv.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -16,59 +16,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "spawn.h"
+#include "child.h"
 
-enum { CHILDREN = 20, HANG_SECONDS = 30, WELL = 5, CHANGED = 6 };
+enum { CHILDREN = 20 };
 
-static void *compute(void *unused) {
-  int cells[4];
-#pragma acc parallel loop copyout(cells)
-  for (int i = 0; i < 4; i++) cells[i] = i;
-  if (cells[3] != 3) puts("WRONG");
-  return unused;
-}
-
-static void on_fault(int number) { _exit(number); }
-
-static void set_what_children_inherit(void) {
-  sigset_t fault;
-  sigemptyset(&fault);
-  sigaddset(&fault, SIGSEGV);
-  pthread_sigmask(SIG_SETMASK, &fault, NULL);
-  signal(SIGSEGV, on_fault);
-  fesetround(FE_UPWARD);
-}
-
-static bool has_inherited(void) {
-  sigset_t mask;
-  struct sigaction action;
-  pthread_sigmask(SIG_BLOCK, NULL, &mask);
-  sigaction(SIGSEGV, NULL, &action);
-  return sigismember(&mask, SIGSEGV) && !sigismember(&mask, SIGTERM) && action.sa_handler == on_fault && fegetround() == FE_UPWARD;
-}
-
-static void live_as_child(void) {
-  if (!has_inherited()) _exit(CHANGED);
-  alarm(HANG_SECONDS);
-  compute(NULL);
-  pthread_join(spawn(compute, 0), NULL);
-  exit(WELL);
-}
-
-static void tell_of_child(void) {
-  int status;
-  wait(&status);
-  if (WIFSIGNALED(status)) printf("child's signal %d\n", WTERMSIG(status)), exit(1);
-  printf("child's status %d\n", WEXITSTATUS(status));
-  fflush(stdout);
-}
+static bool child_computes = true, is_last_process;
 
 static void *run_child(void *unused) {
   set_what_children_inherit();
-  if (fork() == 0) live_as_child();
+  if (fork() == 0) {
+    if (is_last_process) alarm(HANG_SECONDS), compute(NULL), compute(NULL), exit(WELL);
+    if (child_computes) live_as_child();
+    _exit(WELL);
+  }
   tell_of_child();
   return unused;
 }
@@ -135,8 +99,22 @@ static sem_t fork_begun;
 static void lock_library(void) { sem_post(&fork_begun), pthread_mutex_lock(&library_lock); }
 static void unlock_library(void) { pthread_mutex_unlock(&library_lock); }
 
-// As in a library that is initialised before libgomp: in a fork, its handler runs after the tools'.
-static void guard_library(void) { sem_init(&fork_begun, 0, 0), pthread_atfork(lock_library, unlock_library, unlock_library); }
+// The limit binds neither root nor a process with capabilities. Files are still made under the effective id.
+static void forbid_more_processes(void) {
+  enum { NOBODY = 65534 };
+  if (!is_last_process) return;
+  if (getuid() == 0) syscall(SYS_setresuid, NOBODY, -1, -1);
+  syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3}, (struct __user_cap_data_struct[2]){0});
+  setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0});
+  if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) >= 0) _exit(CHANGED);
+}
+
+// As in a library that is initialised before libgomp: its handlers run after the tools' before a fork, and first in the child.
+static void guard_library(void) {
+  sem_init(&fork_begun, 0, 0);
+  pthread_atfork(lock_library, unlock_library, unlock_library);
+  pthread_atfork(NULL, NULL, forbid_more_processes);
+}
 __attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(void) = guard_library;
 
 static void *compute_in_library(void *unused) {
@@ -168,14 +146,6 @@ static void fork_and_wait(int number) {
   if (fork() == 0) _exit(0);
   wait(NULL);
   alarms++;
-}
-
-// Most of the time is spent in events. No alarm comes in the first constructs or in the exit, which call malloc.
-static void from_alarms(void) {
-  signal(SIGALRM, fork_and_wait);
-  for (int i = 0; i < 1000; i++) compute(NULL);
-  for (int armed = 1; armed <= 50; armed++)
-    for (ualarm(200, 0); alarms < armed;) compute(NULL);
 }
 
 // The handler is sure to interrupt malloc_stats with malloc's lock held: it raises the signal by printing.
@@ -231,7 +201,8 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "late-in-start") == 0) fork_while(finish_starting_device);
   else if (strcmp(argv[1], "library-lock") == 0) fork_while(compute_in_library);
   else if (strcmp(argv[1], "from-handler") == 0) from_handler();
-  else if (strcmp(argv[1], "from-alarms") == 0) from_alarms();
+  else if (strcmp(argv[1], "last-process") == 0) is_last_process = true, fork_while(fire_event);
+  else if (strcmp(argv[1], "idle-child-in-start") == 0) child_computes = false, fork_while(start_device);
   else if (strcmp(argv[1], "in-malloc") == 0) in_malloc();
   else if (strcmp(argv[1], "slow-in-handler") == 0) slow_in_handler();
   else if (strcmp(argv[1], "from-callback") == 0) from_callback();

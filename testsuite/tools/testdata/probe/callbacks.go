@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"runtime"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/proflib/proflib/accprof"
@@ -34,6 +35,14 @@ var callbackTools = map[string]func() tool.Tool{
 	},
 	"thread-off": func() tool.Tool {
 		return counting("thread-off", func(registry accprof.Registry, _ *accprof.Callback, n uint64) { registry.ToggleThread(n < 2) })
+	},
+	"interrupted": func() tool.Tool {
+		return counting("interrupted", func(_ accprof.Registry, _ *accprof.Callback, n uint64) {
+			if n == 2 {
+				_ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGUSR2)
+				runtime.GC() // never ends in a child that the handler has forked
+			}
+		})
 	},
 	"allocations": allocations,
 	"empty": func() tool.Tool {
