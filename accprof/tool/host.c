@@ -11,6 +11,7 @@
 #include "_cgo_export.h"
 #include "guest.h"
 #include "orphans.h"
+#include "passage.h"
 #include "ring.h"
 #include "settings.h"
 #include "warn.h"
@@ -118,7 +119,10 @@ static void finish(void) {
                  proflib_guest_name(), EXIT_SECONDS);
 }
 
-static void call_tools(void *delivery) { proflibToolEvent(delivery); }
+__attribute__((cold)) static void go_on_without_go(void) {
+  proflib_guest_disown_thread();
+  say_child_is_unprofiled();
+}
 
 static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) {
   delivery->file_length = length(delivery->event.file);
@@ -128,7 +132,7 @@ static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) 
   int saved_errno = errno;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   delivery->depth = delivery->thread->callbacks_running++;
-  if (!proflib_guest_call(call_tools, delivery)) say_child_is_unprofiled();
+  if (!PROFLIB_PASS(proflibToolEvent(delivery))) go_on_without_go();
   delivery->thread->callbacks_running--;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(float_mode);
   errno = saved_errno;
@@ -156,8 +160,6 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
   if (type == acc_ev_runtime_shutdown) finish();
 }
 
-static void start_tools(void *unused) { (void)unused, proflibToolStart(); }
-
 static void start(void) {
   if (proflib_guest_state != PROFLIB_GUEST_READY) {
     proflib_warn("%s is not started: %s", proflib_guest_name(), proflib_guest_obstacle());
@@ -175,7 +177,7 @@ static void start(void) {
   pthread_key_create(&thread_key, recycle_thread);
   pthread_atfork(NULL, NULL, free_inherited_lock);
   atexit(finish);
-  proflib_guest_call(start_tools, NULL);
+  if (!PROFLIB_PASS(proflibToolStart())) go_on_without_go();
 
   /* Every event, now: libgomp hangs if a callback registers, and Clacc takes nothing later. */
   for (int type = 0; type < acc_ev_last; type++)

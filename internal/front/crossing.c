@@ -6,6 +6,7 @@
 #include "front.h"
 #include "guest.h"
 #include "host.h"
+#include "passage.h"
 #include "warn.h"
 
 enum { DEVICE_NONE = 0, DEVICE_HOST = 2, DEVICE_NOT_HOST = 4 };
@@ -21,16 +22,6 @@ static _Noreturn void end_child(void) {
   proflib_warn("process %d was forked during an OpenACC call and cannot use OpenACC to finish it; call exec or _exit before returning there", getpid());
   fflush(NULL);
   _exit(1);
-}
-
-struct entry {
-  proflib_gomp_fn *go;
-  struct proflib_call *call;
-};
-
-static void enter(void *argument) {
-  const struct entry *entry = argument;
-  entry->go(entry->call);
 }
 
 /* A child that is forked in the program's own code goes on until that ends. */
@@ -50,7 +41,7 @@ void proflib_enter_go(proflib_gomp_fn *go, struct proflib_call *call) {
   set_aside = proflib_float_mode_suits_go(mode) ? NULL : &mode;
   if (set_aside) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   calls_in_progress++;
-  if (!proflib_passage_call(enter, &(struct entry){go, call})) end_child();
+  if (!PROFLIB_PASS(go(call))) end_child();
   calls_in_progress--;
   if (set_aside) proflib_set_float_mode(mode);
   set_aside = outer;

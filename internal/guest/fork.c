@@ -5,6 +5,7 @@
 
 #include "guest.h"
 #include "inner.h"
+#include "passage.h"
 #include "warn.h"
 
 /* Go's cgo support enters Go through this as a thread ends, unless it is NULL. */

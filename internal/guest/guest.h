@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "passage.h"
-
 #pragma GCC visibility push(hidden)
 
 enum proflib_guest_state {
@@ -28,15 +26,8 @@ const char *proflib_guest_obstacle(void);
 /* The file name of this library, or of the executable. */
 const char *proflib_guest_name(void);
 
-/* Makes Go's signal handlers take this thread for a stranger, whose faults are the program's. */
+/* For a child's thread that has left a call of Go unfinished: Go's signal handlers then take its faults for the program's. */
 void proflib_guest_disown_thread(void);
-
-/* Calls an exported function. Returns false in a child that was forked meanwhile, which goes on without Go. */
-static inline bool proflib_guest_call(void (*go)(void *), void *argument) {
-  if (proflib_passage_call(go, argument)) return true;
-  proflib_guest_disown_thread();
-  return false;
-}
 
 /* Descriptors opened between these calls lie beyond those that programs close in a loop. The program must be
  * waiting meanwhile. The calls nest, and a release with no reservation does nothing. */

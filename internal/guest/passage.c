@@ -14,16 +14,6 @@
 __thread struct proflib_passage *volatile proflib_passage;
 volatile bool proflib_passage_closed;
 
-bool proflib_passage_call(void (*go)(void *), void *argument) {
-  struct proflib_passage passage, *outer = proflib_passage;
-  if (__builtin_setjmp(passage.way_back) == 0) {
-    proflib_passage = &passage;
-    if (!proflib_passage_closed) go(argument);
-  }
-  proflib_passage = outer;
-  return !proflib_passage_closed;
-}
-
 #ifdef __x86_64__
 enum {
   PAGE = 4096,
@@ -33,7 +23,7 @@ enum {
   USER_CODE_SEGMENT = 0x33,
   DIRECTION_FLAG = 0x400,
   HANDLER_BYTES = 2 << 20, /* more than any handler's frames */
-  CALL_FRAME_BYTES = 1024, /* more than proflib_passage_call's */
+  CALL_FRAME_BYTES = 2048, /* more than the frame that holds a passage */
 };
 
 /* The kernel reads the set before it refuses the request. */

@@ -15,8 +15,18 @@ struct proflib_passage {
 extern __thread __attribute__((tls_model("initial-exec"))) struct proflib_passage *volatile proflib_passage;
 extern volatile bool proflib_passage_closed;
 
-/* Returns false in a forked child, where `go` may have done any part of its work. */
-bool proflib_passage_call(void (*go)(void *), void *argument);
+/* Makes a call of Go, in a function with a small frame. False in a forked child, where any part of the call may have
+ * been made. As a function, this would add 4% to the cost of a callback. */
+#define PROFLIB_PASS(call)                                    \
+  __extension__({                                             \
+    struct proflib_passage passage, *above = proflib_passage; \
+    if (__builtin_setjmp(passage.way_back) == 0) {            \
+      proflib_passage = &passage;                             \
+      if (!proflib_passage_closed) call;                      \
+    }                                                         \
+    proflib_passage = above;                                  \
+    !proflib_passage_closed;                                  \
+  })
 
 /* For the child of a fork. A handler that interrupted a call will return to that call's caller. Returns false if
  * the thread is in a call and no such handler is found. */
