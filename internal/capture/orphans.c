@@ -19,7 +19,7 @@ struct lock {
   struct proflib_pages variables;
   void (*take_and_release)(void);
   void (*set_free)(void *address);
-  void *_Atomic *place; /* in memory shared with every child, so that one search serves all */
+  void *_Atomic *place; /* in memory shared with every child, so that only the first has to search */
 };
 
 static acc_prof_reg libgomp_register;
@@ -42,7 +42,7 @@ static int stop_at_once(struct dl_phdr_info *library, size_t size, void *data) {
 static void visit_first_library(void) { dl_iterate_phdr(stop_at_once, NULL); }
 
 static void renew_mutex(void *address) {
-  pthread_mutex_t *mutex = (void *)((uintptr_t)address & -_Alignof(pthread_mutex_t)); /* its holder writes the count first */
+  pthread_mutex_t *mutex = address;
   if (mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE) *mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 }
 
@@ -50,14 +50,11 @@ static struct lock events = {.take_and_release = toggle_unknown_callback, .set_f
 static struct lock devices = {.take_and_release = count_hosts, .set_free = clear_word};
 static struct lock loader = {.take_and_release = visit_first_library, .set_free = renew_mutex};
 
-static bool search_for(const struct lock *lock) {
-  return !lock->place || *lock->place || proflib_find_first_write(lock->variables, lock->take_and_release, lock->place);
-}
-
 static void set_free(const struct lock *lock) {
-  if (!search_for(lock))
+  if (!lock->place) return;
+  if (!*lock->place && !proflib_find_first_write(lock->variables, lock->take_and_release, lock->place))
     proflib_warn("process %d cannot look for a lock that it may have inherited, and may hang in OpenACC: %m; see ulimit -u", getpid());
-  if (lock->place && *lock->place) lock->set_free(*lock->place);
+  if (*lock->place) lock->set_free(*lock->place);
 }
 
 /* libgomp holds its lock on the devices while one starts, and others just after. Callbacks make that many times
@@ -94,19 +91,8 @@ static void on_device_started(acc_prof_info *prof, acc_event_info *event, acc_ap
 extern char __libc_single_threaded __attribute__((weak)); /* since glibc 2.32 */
 static __thread bool had_threads;
 
-/* The child may be the last process that the limit allows, and would then have no room for a search. */
-static void search_ahead(void) {
-  static atomic_bool searched;
-  if (atomic_exchange(&searched, true)) return;
-  int saved_errno = errno;
-  search_for(&events);
-  search_for(&loader);
-  errno = saved_errno;
-}
-
 static void before_fork(void) {
   had_threads = !&__libc_single_threaded || !__libc_single_threaded;
-  if (had_threads) search_ahead();
   if (had_threads && !starts_device) await(&start_settles);
   fork_ends = proflib_now() + FORK_WAIT;
 }

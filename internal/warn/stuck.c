@@ -5,27 +5,54 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "warn.h"
 
-enum { STUCK_SECONDS = 5, TEXT_SIZE = 256 };
+enum { STUCK_SECONDS = 5, POLL_MICROSECONDS = 20000, TEXT_SIZE = 256 };
 
 static _Atomic pid_t forking;
+static _Atomic time_t last_progress;
+static uintptr_t lock_wait, lock_wait_bytes; /* where glibc waits for its own locks, and for no mutex of the program's */
 
-static void before_fork(void) { forking = syscall(SYS_gettid); }
+static time_t seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec;
+}
+
+static void before_fork(void) {
+  last_progress = seconds_now();
+  forking = syscall(SYS_gettid);
+}
+
 static void after_fork(void) { forking = 0; }
+
+/* Now, because a stuck thread may hold the loader's lock. */
+static void find_lock_wait(void) {
+  void *function = dlsym(RTLD_DEFAULT, "__lll_lock_wait_private");
+  Dl_info place;
+  const ElfW(Sym) *symbol = NULL;
+  if (function) dladdr1(function, &place, (void **)&symbol, RTLD_DL_SYMENT);
+  if (symbol) lock_wait = (uintptr_t)function, lock_wait_bytes = symbol->st_size;
+  dlerror(); /* a failure is not the program's to find */
+}
 
 void proflib_stuck_watch_forks(void) {
   static atomic_bool watching;
-  if (!atomic_exchange(&watching, true)) pthread_atfork(before_fork, after_fork, after_fork);
+  if (atomic_exchange(&watching, true)) return;
+  find_lock_wait();
+  pthread_atfork(before_fork, after_fork, after_fork);
 }
 
 /* The text is empty if the file cannot be read. */
@@ -38,13 +65,12 @@ static const char *about_thread(pid_t thread, const char *name, char text[TEXT_S
   return text;
 }
 
-/* The last word is the address of the system call. A mutex of the program's is waited for in another function. */
+/* The last word is the address of the system call. After setuid only root may read it, and any lock has to count. */
 static bool waits_for_glibc(pid_t thread) {
   char text[TEXT_SIZE];
   const char *last_word = strrchr(about_thread(thread, "syscall", text), ' ');
-  Dl_info place;
-  return last_word && dladdr((void *)strtoul(last_word, NULL, 16), &place) && place.dli_sname &&
-         strcmp(place.dli_sname, "__lll_lock_wait_private") == 0;
+  if (last_word) return strtoul(last_word, NULL, 16) - lock_wait < lock_wait_bytes;
+  return strstr(about_thread(thread, "wchan", text), "futex") != NULL;
 }
 
 /* Another thread of the program's could hold that lock for long, as when it flushes to a slow pipe. */
@@ -64,15 +90,18 @@ static bool all_others_are_ours(pid_t thread) {
   return ours;
 }
 
+/* The caller waits out the fork, because its own next step may need a lock that the fork holds. */
 void proflib_stuck_check_fork(void) {
-  pid_t thread = forking;
-  if (!thread) return;
-  /* A look takes a descriptor for a moment, so a fork that is merely under way gets none. */
-  for (int seconds = 0; seconds < STUCK_SECONDS; seconds++) {
-    sleep(1);
-    if (forking != thread || !waits_for_glibc(thread) || !all_others_are_ours(thread)) return;
+  for (pid_t thread; (thread = forking); usleep(POLL_MICROSECONDS)) {
+    time_t waited = seconds_now() - last_progress;
+    if (waited <= 1) continue; /* a look takes a descriptor for a moment, so a fork that is merely under way gets none */
+    if (!waits_for_glibc(thread) || !all_others_are_ours(thread)) {
+      last_progress = seconds_now();
+      return;
+    }
+    if (waited <= STUCK_SECONDS) continue;
+    proflib_warn("process %d is ended: a signal handler called fork while it interrupted malloc, which deadlocks now that profiling "
+                 "has added a thread; use _Fork or posix_spawn there", getpid());
+    _exit(1);
   }
-  proflib_warn("process %d is ended: a signal handler called fork while it interrupted malloc, which deadlocks now that profiling "
-               "has added a thread; use _Fork or posix_spawn there", getpid());
-  _exit(1);
 }
