@@ -1,8 +1,10 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -116,15 +118,32 @@ static bool is_fault(int number) {
          number == SIGABRT || number == SIGKILL || number == SIGSTOP;
 }
 
+#define BIT(number) (UINT64_C(1) << ((number) - 1))
+
+/* A handler that calls `signal` to install itself again is restless: it has to be moved after each run, until it has
+ * stayed put for many looks. It shows by needing a second move. A timer may fire too often to wait for that. */
+static _Atomic uint64_t restless, suspects = BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF);
+static atomic_int calm_looks;
+enum { LOOKS_TO_SETTLE = 100 };
+
 /* A handler that interrupts Go code would otherwise run on a goroutine's stack, and overrun it. */
+static void move_to_signal_stack(int number) {
+  struct sigaction action, replaced;
+  if (sigaction(number, NULL, &action) != 0 || !has_handler(&action) || action.sa_flags & SA_ONSTACK) return;
+  action.sa_flags |= SA_ONSTACK;
+  sigaction(number, &action, &replaced);
+  bool program_changed_it_meanwhile = replaced.sa_handler != action.sa_handler;
+  if (program_changed_it_meanwhile) sigaction(number, &replaced, NULL);
+
+  if (atomic_fetch_or(&suspects, BIT(number)) & BIT(number)) calm_looks = 0, restless |= BIT(number);
+}
+
 void proflib_guest_move_handlers_to_signal_stack(void) {
-  for (int number = 1; number < NSIG; number++) {
-    struct sigaction action, replaced;
-    if (is_fault(number) || sigaction(number, NULL, &action) != 0) continue;
-    if (!has_handler(&action) || action.sa_flags & SA_ONSTACK) continue;
-    action.sa_flags |= SA_ONSTACK;
-    sigaction(number, &action, &replaced);
-    bool program_changed_it_meanwhile = replaced.sa_handler != action.sa_handler;
-    if (program_changed_it_meanwhile) sigaction(number, &replaced, NULL);
-  }
+  if (restless && ++calm_looks > LOOKS_TO_SETTLE) restless = 0;
+  for (int number = 1; number < NSIG; number++)
+    if (!is_fault(number)) move_to_signal_stack(number);
+}
+
+void proflib_guest_move_restless_handlers(void) {
+  for (uint64_t left = restless; left; left &= left - 1) move_to_signal_stack(__builtin_ctzll(left) + 1);
 }

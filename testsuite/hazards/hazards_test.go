@@ -154,3 +154,11 @@ func TestSlowSinkCostsBoundedMemoryAndCountedLoss(t *testing.T) {
 	}
 	got.expectMessage(t, fmt.Sprintf("proflib: .*%d of %d events were lost", lost, events), 1)
 }
+
+func TestAHandlerThatInstallsItselfAgainStaysOffGoStacks(t *testing.T) {
+	program := habits(t)
+	alone := testenv.MustRun(t, nil, program, "reinstall-handler")
+	for _, s := range []subject{callbacks, runtime, everything} {
+		t.Run(s.name, func(t *testing.T) { s.run(t, program, "reinstall-handler").expectSameAs(t, alone) })
+	}
+}

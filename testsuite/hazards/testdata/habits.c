@@ -107,6 +107,24 @@ static void handle_alarms(void) {
   printf("%d on other threads\n", strays);
 }
 
+static volatile sig_atomic_t was_on_signal_stack;
+
+static void install_again(int number) {
+  stack_t stack;
+  sigaltstack(NULL, &stack);
+  was_on_signal_stack = (stack.ss_flags & (SS_ONSTACK | SS_DISABLE)) != 0;
+  signal(number, install_again);
+}
+
+// Only a thread that has entered Go has a signal stack. Go moves the handler as it starts, and the habit shows after two more moves.
+static void reinstall_handler(void) {
+  signal(SIGUSR1, install_again);
+  for (int noticed = 0; noticed < 3; noticed += was_on_signal_stack) compute(1), raise(SIGUSR1);
+  int exposed = 0;
+  for (int i = 0; i < 1000; i++) compute(1), raise(SIGUSR1), exposed += !was_on_signal_stack;
+  printf("%d runs could have met a goroutine's stack\n", exposed);
+}
+
 static pthread_key_t last_words;
 
 static void compute_under_alarms(void *unused) {
@@ -325,6 +343,7 @@ static const struct {
     {"system", use_system, 1},
     {"sigwait", use_sigwait, 1},
     {"handle-alarms", handle_alarms, 0},
+    {"reinstall-handler", reinstall_handler, 0},
     {"alarms-at-thread-end", alarms_at_thread_end, 0},
     {"exit-in-handler", exit_in_handler, 0},
     {"handle-fault", handle_fault, 1},
