@@ -1,5 +1,5 @@
-/* The copy makes the pages read-only, and notes where it faults. The program itself could not: the pages may hold
- * its stacks, and the fault may have no room on them. Binding a call writes too, hence -fno-plt or -z now. */
+/* The search makes the pages read-only, and notes where the call faults. Binding a call writes too, hence -fno-plt
+ * or -z now. */
 #define _GNU_SOURCE
 #include "firstwrite.h"
 
@@ -22,32 +22,47 @@ static struct {
   struct proflib_pages pages;
   void (*call)(void);
   void *_Atomic *found;
+  void *way_back[5];
 } search;
 
-static void end_copy(int number, siginfo_t *fault, void *context) {
+static void note_write(int number, siginfo_t *fault, void *context) {
   (void)context;
   uintptr_t address = (uintptr_t)fault->si_addr;
   if (number == SIGSEGV && address >= search.pages.start && address < search.pages.end) *search.found = fault->si_addr;
-  syscall(SYS_kill, syscall(SYS_getpid), SIGKILL); /* at an exit, Valgrind would flush the program's buffers */
+  __builtin_longjmp(search.way_back, 1);
+}
+
+static const struct sigaction noting = {.sa_sigaction = note_write, .sa_flags = SA_SIGINFO};
+
+static bool protect(int access) { return syscall(SYS_mprotect, search.pages.start, search.pages.end - search.pages.start, access) == 0; }
+
+static void unblock(int number) {
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, number);
+  pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+}
+
+static void call_until_write(void) {
+  static struct sigaction previous;
+  __sigaction(SIGSEGV, &noting, &previous);
+  unblock(SIGSEGV);
+  if (__builtin_setjmp(search.way_back) == 0 && protect(PROT_READ)) search.call();
+  protect(PROT_READ | PROT_WRITE);
+  __sigaction(SIGSEGV, &previous, NULL);
 }
 
 static int run_copy(void *unused) {
   (void)unused;
-  static struct sigaction action = {.sa_sigaction = end_copy, .sa_flags = SA_SIGINFO};
-  __sigaction(SIGSEGV, &action, NULL);
-  __sigaction(SIGALRM, &action, NULL);
-  sigset_t blocked;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGALRM);
-  pthread_sigmask(SIG_SETMASK, &blocked, NULL);
   prctl(PR_SET_DUMPABLE, 0); /* whatever happens, it leaves no core */
+  __sigaction(SIGALRM, &noting, NULL);
+  unblock(SIGALRM);
   alarm(HANG_SECONDS);
-  if (syscall(SYS_mprotect, search.pages.start, search.pages.end - search.pages.start, PROT_READ) == 0) search.call();
-  return 0;
+  call_until_write();
+  return syscall(SYS_kill, syscall(SYS_getpid), SIGKILL); /* at an exit, Valgrind would flush the program's buffers */
 }
 
-bool proflib_find_first_write(struct proflib_pages pages, void (*call)(void), void *_Atomic *found) {
+bool proflib_find_first_write(struct proflib_pages pages, bool are_a_librarys, void (*call)(void), void *_Atomic *found) {
   static _Alignas(16) char stack[STACK_SIZE];
   search.pages = pages, search.call = call, search.found = found;
   sigset_t all, mask;
@@ -56,6 +71,7 @@ bool proflib_find_first_write(struct proflib_pages pages, void (*call)(void), vo
   /* With no signal at its end and no tracer, neither the program nor its debugger hears of the copy. */
   long copy = __clone(run_copy, stack + sizeof stack, CLONE_UNTRACED, NULL);
   if (copy > 0) syscall(SYS_wait4, copy, NULL, __WCLONE, NULL);
+  else if (are_a_librarys) call_until_write();
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
-  return copy > 0;
+  return copy > 0 || are_a_librarys;
 }

@@ -4,9 +4,11 @@
 
 #include "module.h"
 
-/* Stores the first address in `pages` that `call` writes, if any. The call is made in a copy of this process, which
- * ends at that write, so `found` has to lie in shared memory. Only for a process that has one thread.
- * False if there could be no copy. */
-__attribute__((visibility("hidden"))) bool proflib_find_first_write(struct proflib_pages pages, void (*call)(void), void *_Atomic *found);
+/* Stores the first address in `pages` that `call` writes, if any. Only for a process that has one thread.
+ *
+ * The call is made in a copy of the process, so `found` has to lie in shared memory. If a limit forbids the copy, the
+ * process itself searches a library's pages, but not the program's, which may hold its stacks: that gives false. */
+__attribute__((visibility("hidden"))) bool proflib_find_first_write(struct proflib_pages pages, bool are_a_librarys, void (*call)(void),
+                                                                    void *_Atomic *found);
 
 #endif

@@ -17,6 +17,7 @@
 
 struct lock {
   struct proflib_pages variables;
+  bool is_in_program; /* as with a libgomp that is linked statically */
   void (*take_and_release)(void);
   void (*set_free)(void *address);
   void *_Atomic *place; /* in memory shared with every child, so that only the first has to search */
@@ -52,7 +53,7 @@ static struct lock loader = {.take_and_release = visit_first_library, .set_free 
 
 static void set_free(const struct lock *lock) {
   if (!lock->place) return;
-  if (!*lock->place && !proflib_find_first_write(lock->variables, lock->take_and_release, lock->place))
+  if (!*lock->place && !proflib_find_first_write(lock->variables, !lock->is_in_program, lock->take_and_release, lock->place))
     proflib_warn("process %d cannot look for a lock that it may have inherited, and may hang in OpenACC: %m; see ulimit -u", getpid());
   if (*lock->place) lock->set_free(*lock->place);
 }
@@ -137,6 +138,7 @@ void proflib_orphans_free_libgomp_locks(acc_prof_reg reg) {
   libgomp_register = reg;
   watch(&events, (uintptr_t)reg);
   void *library = keep_libgomp();
+  events.is_in_program = !library;
   libgomp_count_devices = library ? dlsym(library, "acc_get_num_devices") : NULL;
   dlerror(); /* a failure is not the program's to find */
   if (libgomp_count_devices) watch(&devices, (uintptr_t)reg);

@@ -26,7 +26,7 @@ static void in_child(void) {
   if (proflib_guest_state != PROFLIB_GUEST_FORKED) return;
   x_crosscall2_ptr = NULL;
   if (!proflib_passage_close())
-    proflib_warn("process %d was forked by a callback of %s, and must call exec or _exit before it returns there: %s", getpid(),
+    proflib_warn("process %d was forked during a callback of %s, and must call exec or _exit before it returns there: %s", getpid(),
                  proflib_guest_name(), proflib_guest_obstacle());
 }
 

@@ -21,7 +21,6 @@ enum {
   CONTEXT_BYTES = offsetof(ucontext_t, uc_sigmask),
   FLOAT_STATE_REACH = 1024,
   USER_CODE_SEGMENT = 0x33,
-  DIRECTION_FLAG = 0x400,
   HANDLER_BYTES = 2 << 20, /* more than any handler's frames */
   CALL_FRAME_BYTES = 2048, /* more than the frame that holds a passage */
 };
@@ -39,34 +38,41 @@ static bool is_saved_by_kernel(const ucontext_t *context) {
 
 static bool holds(const stack_t *stack, uintptr_t address) { return address - (uintptr_t)stack->ss_sp < stack->ss_size; }
 
-/* Searches the stack upwards: an unwinder could wait for a lock that stayed with a thread of the parent's. */
-static ucontext_t *interrupted_context(uintptr_t passage) {
+__attribute__((used)) static void go_back(void) { __builtin_longjmp(proflib_passage->way_back, 1); }
+
+/* It has no caller, and says so to a handler that takes a backtrace. */
+__attribute__((visibility("hidden"))) void proflib_passage_way_out(void);
+__asm__(".pushsection .text\n"
+        ".type proflib_passage_way_out, @function\n"
+        "proflib_passage_way_out:\n"
+        ".cfi_startproc\n"
+        ".cfi_undefined rip\n"
+        "cld\n"
+        "call go_back\n"
+        ".cfi_endproc\n"
+        ".popsection");
+
+/* Searches the stack upwards: an unwinder could wait for a lock that stayed with a thread of the parent's. Contexts
+ * of earlier signals may lie in unused variables and look the same, so every one is diverted. */
+static bool divert_handler(uintptr_t passage) {
   stack_t signal_stack = {0};
   sigaltstack(NULL, &signal_stack);
   uintptr_t at = (uintptr_t)__builtin_frame_address(0) & -CONTEXT_ALIGNMENT, readable = at;
   uintptr_t end = holds(&signal_stack, at) ? (uintptr_t)signal_stack.ss_sp + signal_stack.ss_size : at + HANDLER_BYTES;
   if (at < passage && passage < end) end = passage;
+  bool found = false;
   for (; at + CONTEXT_BYTES <= end; at += CONTEXT_ALIGNMENT) {
     for (; readable < at + CONTEXT_BYTES; readable = (readable & -PAGE) + PAGE)
-      if (!is_readable(readable)) return NULL;
-    ucontext_t *context = (ucontext_t *)at;
-    if (!is_saved_by_kernel(context)) continue;
-    bool interrupted_a_handler = holds(&signal_stack, context->uc_mcontext.gregs[REG_RSP]) && !holds(&signal_stack, passage);
-    if (!interrupted_a_handler) return context;
+      if (!is_readable(readable)) return found;
+    if (!is_saved_by_kernel((ucontext_t *)at)) continue;
+    greg_t *registers = ((ucontext_t *)at)->uc_mcontext.gregs;
+    bool interrupted_a_handler = holds(&signal_stack, registers[REG_RSP]) && !holds(&signal_stack, passage);
+    if (interrupted_a_handler) continue;
+    registers[REG_RIP] = (uintptr_t)proflib_passage_way_out;
+    registers[REG_RSP] = (passage - CALL_FRAME_BYTES) & -CONTEXT_ALIGNMENT;
+    found = true;
   }
-  return NULL;
-}
-
-static void go_back(void) { __builtin_longjmp(proflib_passage->way_back, 1); }
-
-static bool divert_handler(uintptr_t passage) {
-  ucontext_t *context = interrupted_context(passage);
-  if (!context) return false;
-  greg_t *registers = context->uc_mcontext.gregs;
-  registers[REG_RIP] = (uintptr_t)go_back;
-  registers[REG_RSP] = ((passage - CALL_FRAME_BYTES) & -CONTEXT_ALIGNMENT) - sizeof(void *); /* as after a call */
-  registers[REG_EFL] &= ~DIRECTION_FLAG;
-  return true;
+  return found;
 }
 #else
 static bool divert_handler(uintptr_t passage) { return (void)passage, false; }

@@ -29,7 +29,7 @@ extern volatile bool proflib_passage_closed;
   })
 
 /* For the child of a fork. A handler that interrupted a call will return to that call's caller. Returns false if
- * the thread is in a call and no such handler is found. */
+ * the thread is in a call and no such handler is found; only x86-64's are recognised. */
 bool proflib_passage_close(void);
 
 #pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -179,9 +180,18 @@ static void begin_file(void) {
   if (state == STOPPED) *path = '\0';
 }
 
+/* A child that a signal handler forked halfway would make a second file in this process's name. */
+static void begin_childs_file(void) {
+  sigset_t all, mask;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &mask);
+  if (state == UNBORN) begin_file();
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
 static bool append(const void *record, size_t size, enum proflib_counted counted) {
   if (position + (int64_t)size > window.end) {
-    if (state == UNBORN) begin_file();
+    if (state == UNBORN) begin_childs_file();
     if (!next_window(size)) return false;
   }
   memcpy(window.bytes + (position - window.start), record, size);
@@ -223,8 +233,10 @@ static void blank(void *mapping, int64_t size) {
   (void)mmap(mapping, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-/* The interrupted code finds memory wherever it expects some, but none of it is the parent's file. */
+/* The interrupted code finds memory wherever it expects some. If it has just opened the parent's file, it stores
+ * there what the parent will. */
 static void disown(void) {
+  state = STOPPED;
   *path = '\0';
   if (window.bytes && window.bytes != buffer) blank(window.bytes, window.end - window.start);
   if (header_is_mapped()) blank(outlet.header, PROFLIB_HEADER_SIZE);

@@ -73,15 +73,17 @@ func TestForkInsideACallback(t *testing.T) {
 func TestForkThatWouldHangEndsWithAMessage(t *testing.T) {
 	program := forks(t)
 	buffered := []string{"env", "PROFLIB_WRITE=buffered", program} // which gives the recorder a thread
-	for _, s := range subjects {
-		t.Run("in-malloc/"+s.name, func(t *testing.T) {
-			t.Parallel()
-			got := s.run(t, append(slices.Clone(buffered), "in-malloc")...)
-			got.expectSameAs(t, testenv.Result{Status: 1})
-			if !strings.Contains(got.Stderr, "is ended: a signal handler called fork while it interrupted malloc") {
-				t.Errorf("it said:\n%s", got.Stderr)
-			}
-		})
+	for scene, under := range map[string][]subject{"in-malloc": subjects, "in-daemons-malloc": {callbacks}} {
+		for _, s := range under {
+			t.Run(scene+"/"+s.name, func(t *testing.T) {
+				t.Parallel()
+				got := s.run(t, append(slices.Clone(buffered), scene)...)
+				got.expectSameAs(t, testenv.Result{Status: 1})
+				if !strings.Contains(got.Stderr, "is ended: a signal handler called fork while it interrupted malloc") {
+					t.Errorf("it said:\n%s", got.Stderr)
+				}
+			})
+		}
 	}
 	t.Run("not-one-that-is-slow", func(t *testing.T) {
 		t.Parallel()

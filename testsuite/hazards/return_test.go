@@ -31,10 +31,21 @@ func TestForkedChildrenReturnIntoEvents(t *testing.T) {
 	}
 }
 
+func TestForkWhileTheRecordingIsBeingMade(t *testing.T) {
+	const parents = 50
+	got := recorder.run(t, returns(t), "first-events")
+	got.expectSameAs(t, testenv.Result{Stdout: strings.Repeat("child's status 5\n", parents)})
+	recorded := got.recorded(t)
+	if len(recorded) != 1+2*parents || slices.ContainsFunc(recorded, func(p process) bool { return !p.complete }) {
+		t.Errorf("want %d processes, each whole: %+v", 1+2*parents, recorded)
+	}
+}
+
 func TestForkedChildLeavesAGoCallback(t *testing.T) {
 	program := returns(t)
 	for scene, want := range map[string]testenv.Result{
 		"in-go":         {Stdout: "child's status 5\n"},
+		"backtrace":     {Stdout: "child's status 5\n"},
 		"inner-handler": {Stdout: "the outer handler goes on\nchild's status 5\n"},
 		"grandchild":    {Stdout: "child's status 5\nchild's status 0\n"},
 		"thread-ends":   {Stdout: "child's status 0\n"},

@@ -16,13 +16,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "child.h"
 
-enum { CHILDREN = 20 };
+enum { CHILDREN = 20, NOBODY = 65534 };
 
 static bool child_computes = true, is_last_process;
 
@@ -101,7 +102,6 @@ static void unlock_library(void) { pthread_mutex_unlock(&library_lock); }
 
 // The limit binds neither root nor a process with capabilities. Files are still made under the effective id.
 static void forbid_more_processes(void) {
-  enum { NOBODY = 65534 };
   if (!is_last_process) return;
   if (getuid() == 0) syscall(SYS_setresuid, NOBODY, -1, -1);
   syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3}, (struct __user_cap_data_struct[2]){0});
@@ -158,6 +158,12 @@ static void in_malloc(void) {
   malloc_stats();
 }
 
+// As after setuid, the process's own files in /proc become root's.
+static void drop_privileges(void) {
+  if (getuid() == 0 && setuid(NOBODY) != 0) exit(99);
+  prctl(PR_SET_DUMPABLE, 0);
+}
+
 static ssize_t write_slowly(void *unused, const char *text, size_t size) { return sem_post(&arrived), sleep(8), size; }
 
 static void *flush_slowly(void *unused) {
@@ -204,6 +210,7 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "last-process") == 0) is_last_process = true, fork_while(fire_event);
   else if (strcmp(argv[1], "idle-child-in-start") == 0) child_computes = false, fork_while(start_device);
   else if (strcmp(argv[1], "in-malloc") == 0) in_malloc();
+  else if (strcmp(argv[1], "in-daemons-malloc") == 0) drop_privileges(), in_malloc();
   else if (strcmp(argv[1], "slow-in-handler") == 0) slow_in_handler();
   else if (strcmp(argv[1], "from-callback") == 0) from_callback();
   else return fputs("no such scene\n", stderr), 99;

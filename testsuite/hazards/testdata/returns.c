@@ -1,6 +1,7 @@
 // usage: returns SCENE
 // Forks in the middle of an event or an OpenACC call, and has the child return there.
 #define _GNU_SOURCE
+#include <execinfo.h>
 #include <openacc.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -62,6 +63,26 @@ static void fork_twice(int number) {
   if (children > 0) _exit(0);
 }
 
+static void fork_and_trace(int number) {
+  void *frames[64];
+  fork_and_return(number);
+  if (is_child && backtrace(frames, 64) < 2) _exit(CHANGED);
+}
+
+// The parent is itself a child, whose file is made in its first event. The alarms sweep over that moment.
+static void in_first_events(void) {
+  for (int i = 0; i < 1000; i++) compute(NULL);
+  signal(SIGALRM, fork_and_return);
+  for (int delay = 20; delay < 420; delay += 8) {
+    if (fork() == 0) {
+      for (ualarm(delay, 0); children == 0 && !is_child;) compute(NULL);
+      compute(NULL), compute(NULL);
+      exit(WELL);
+    }
+    wait(NULL);
+  }
+}
+
 static void *end_as_thread(void *unused) {
   be_interrupted(fork_and_return);
   return unused;
@@ -97,9 +118,11 @@ static void run_kernel(void (*kernel)(void), int queue) {
 
 int main(int argc, char **argv) {
   if (strcmp(argv[1], "from-alarms") == 0) from_alarms();
+  else if (strcmp(argv[1], "first-events") == 0) in_first_events();
   else if (strcmp(argv[1], "in-go") == 0) in_go(fork_and_return);
   else if (strcmp(argv[1], "inner-handler") == 0) in_go(fork_in_inner_handler);
   else if (strcmp(argv[1], "grandchild") == 0) in_go(fork_twice);
+  else if (strcmp(argv[1], "backtrace") == 0) in_go(fork_and_trace);
   else if (strcmp(argv[1], "thread-ends") == 0) pthread_join(spawn(end_as_thread, 0), NULL);
   else if (strcmp(argv[1], "faults") == 0) fault_as_child();
   else if (strcmp(argv[1], "while-waiting") == 0) run_kernel(interrupt_main, 1);
