@@ -130,12 +130,14 @@ static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) 
   delivery->name_length = length(delivery->event.name);
 
   int saved_errno = errno;
+  uint64_t blocked = proflib_guest_restless ? proflib_guest_block_restless() : 0;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   delivery->depth = delivery->thread->callbacks_running++;
   if (!PROFLIB_PASS(proflibToolEvent(delivery))) go_on_without_go();
   delivery->thread->callbacks_running--;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(float_mode);
   errno = saved_errno;
+  if (blocked) proflib_guest_unblock(blocked);
 }
 
 static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *api) {

@@ -156,6 +156,5 @@ HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
   uint64_t entry = ++entries;
   bool look = (entry & (entry - 1)) == 0 || (entry % ENTRIES_PER_CHECK == 0 && look_is_due());
   if (__builtin_expect(look, 0) && proflib_guest_is_library && !is_our_thread) prepare_program_thread();
-  proflib_guest_move_restless_handlers();
   return __real__cgo_wait_runtime_init_done();
 }

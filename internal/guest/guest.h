@@ -29,6 +29,12 @@ const char *proflib_guest_name(void);
 /* For a child's thread that has left a call of Go unfinished: Go's signal handlers then take its faults for the program's. */
 void proflib_guest_disown_thread(void);
 
+/* The signals, a bit each, whose handlers keep leaving the signal stack. If there are any, block them round a short call
+ * of Go. Blocking returns those that it added. */
+extern _Atomic uint64_t proflib_guest_restless;
+uint64_t proflib_guest_block_restless(void);
+void proflib_guest_unblock(uint64_t signals);
+
 /* Descriptors opened between these calls lie beyond those that programs close in a loop. The program must be
  * waiting meanwhile. The calls nest, and a release with no reservation does nothing. */
 void proflib_guest_reserve_descriptors(void);

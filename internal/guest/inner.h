@@ -14,8 +14,6 @@ void proflib_guest_share_handlers(void);
 void proflib_guest_keep_mask(void);
 void proflib_guest_give_signal_stack(void);
 void proflib_guest_move_handlers_to_signal_stack(void);
-/* Looks only at those that keep moving off it. With none, it makes no system call. */
-void proflib_guest_move_restless_handlers(void);
 
 /* fork.c */
 void proflib_guest_watch_forks(void);

@@ -20,6 +20,7 @@ enum {
   CONTEXT_ALIGNMENT = 16,
   CONTEXT_BYTES = offsetof(ucontext_t, uc_sigmask),
   FLOAT_STATE_REACH = 1024,
+  SIGNAL_FRAME_BYTES = 16 << 10,
   USER_CODE_SEGMENT = 0x33,
   HANDLER_BYTES = 2 << 20, /* more than any handler's frames */
   CALL_FRAME_BYTES = 2048, /* more than the frame that holds a passage */
@@ -52,27 +53,42 @@ __asm__(".pushsection .text\n"
         ".cfi_endproc\n"
         ".popsection");
 
-/* Searches the stack upwards: an unwinder could wait for a lock that stayed with a thread of the parent's. Contexts
- * of earlier signals may lie in unused variables and look the same, so every one is diverted. */
-static bool divert_handler(uintptr_t passage) {
-  stack_t signal_stack = {0};
-  sigaltstack(NULL, &signal_stack);
-  uintptr_t at = (uintptr_t)__builtin_frame_address(0) & -CONTEXT_ALIGNMENT, readable = at;
-  uintptr_t end = holds(&signal_stack, at) ? (uintptr_t)signal_stack.ss_sp + signal_stack.ss_size : at + HANDLER_BYTES;
-  if (at < passage && passage < end) end = passage;
+static void divert(ucontext_t *context, uintptr_t passage) {
+  context->uc_mcontext.gregs[REG_RIP] = (uintptr_t)proflib_passage_way_out;
+  context->uc_mcontext.gregs[REG_RSP] = (passage - CALL_FRAME_BYTES) & -CONTEXT_ALIGNMENT;
+}
+
+/* The outermost handler's context is the highest. */
+static bool divert_on_signal_stack(uintptr_t low, uintptr_t high, uintptr_t passage) {
+  for (uintptr_t at = (high - CONTEXT_BYTES) & -CONTEXT_ALIGNMENT; at >= low; at -= CONTEXT_ALIGNMENT)
+    if (is_saved_by_kernel((ucontext_t *)at)) return divert((ucontext_t *)at, passage), true;
+  return false;
+}
+
+/* Contexts of earlier signals may lie in unused variables and look the same, so every one is diverted, unless a variable
+ * has since taken the words that we would write. */
+static bool divert_on_interrupted_stack(uintptr_t low, uintptr_t high, uintptr_t passage) {
   bool found = false;
-  for (; at + CONTEXT_BYTES <= end; at += CONTEXT_ALIGNMENT) {
+  for (uintptr_t at = low, readable = low; at + CONTEXT_BYTES <= high; at += CONTEXT_ALIGNMENT) {
     for (; readable < at + CONTEXT_BYTES; readable = (readable & -PAGE) + PAGE)
       if (!is_readable(readable)) return found;
-    if (!is_saved_by_kernel((ucontext_t *)at)) continue;
-    greg_t *registers = ((ucontext_t *)at)->uc_mcontext.gregs;
-    bool interrupted_a_handler = holds(&signal_stack, registers[REG_RSP]) && !holds(&signal_stack, passage);
-    if (interrupted_a_handler) continue;
-    registers[REG_RIP] = (uintptr_t)proflib_passage_way_out;
-    registers[REG_RSP] = (passage - CALL_FRAME_BYTES) & -CONTEXT_ALIGNMENT;
+    ucontext_t *context = (ucontext_t *)at;
+    const greg_t *registers = context->uc_mcontext.gregs;
+    if (!is_saved_by_kernel(context) || registers[REG_RSP] - at > SIGNAL_FRAME_BYTES || !is_readable(registers[REG_RIP])) continue;
+    divert(context, passage);
     found = true;
   }
   return found;
+}
+
+/* Searches the stack: an unwinder could wait for a lock that stayed with a thread of the parent's. */
+static bool divert_handler(uintptr_t passage) {
+  stack_t signal_stack = {0};
+  sigaltstack(NULL, &signal_stack);
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0) & -CONTEXT_ALIGNMENT;
+  if (holds(&signal_stack, here) && !holds(&signal_stack, passage))
+    return divert_on_signal_stack(here, (uintptr_t)signal_stack.ss_sp + signal_stack.ss_size, passage);
+  return divert_on_interrupted_stack(here, passage - here < HANDLER_BYTES ? passage : here + HANDLER_BYTES, passage);
 }
 #else
 static bool divert_handler(uintptr_t passage) { return (void)passage, false; }

@@ -6,9 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "guest.h"
 #include "inner.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -120,9 +122,10 @@ static bool is_fault(int number) {
 
 #define BIT(number) (UINT64_C(1) << ((number) - 1))
 
-/* A handler that calls `signal` to install itself again is restless: it has to be moved after each run, until it has
- * stayed put for many looks. It shows by needing a second move. A timer may fire too often to wait for that. */
-static _Atomic uint64_t restless, suspects = BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF);
+/* A handler that calls `signal` to install itself again is restless: it leaves the signal stack at each run. That shows
+ * by its needing a second move, which a timer may fire too often to wait for. It settles after many calm looks. */
+_Atomic uint64_t proflib_guest_restless;
+static _Atomic uint64_t suspects = BIT(SIGALRM) | BIT(SIGVTALRM) | BIT(SIGPROF);
 static atomic_int calm_looks;
 enum { LOOKS_TO_SETTLE = 100 };
 
@@ -132,18 +135,23 @@ static void move_to_signal_stack(int number) {
   if (sigaction(number, NULL, &action) != 0 || !has_handler(&action) || action.sa_flags & SA_ONSTACK) return;
   action.sa_flags |= SA_ONSTACK;
   sigaction(number, &action, &replaced);
-  bool program_changed_it_meanwhile = replaced.sa_handler != action.sa_handler;
+  bool program_changed_it_meanwhile = replaced.sa_handler != action.sa_handler || (replaced.sa_flags | SA_ONSTACK) != action.sa_flags;
   if (program_changed_it_meanwhile) sigaction(number, &replaced, NULL);
 
-  if (atomic_fetch_or(&suspects, BIT(number)) & BIT(number)) calm_looks = 0, restless |= BIT(number);
+  if (atomic_fetch_or(&suspects, BIT(number)) & BIT(number)) calm_looks = 0, proflib_guest_restless |= BIT(number);
 }
 
 void proflib_guest_move_handlers_to_signal_stack(void) {
-  if (restless && ++calm_looks > LOOKS_TO_SETTLE) restless = 0;
+  if (proflib_guest_restless && ++calm_looks > LOOKS_TO_SETTLE) proflib_guest_restless = 0;
   for (int number = 1; number < NSIG; number++)
     if (!is_fault(number)) move_to_signal_stack(number);
 }
 
-void proflib_guest_move_restless_handlers(void) {
-  for (uint64_t left = restless; left; left &= left - 1) move_to_signal_stack(__builtin_ctzll(left) + 1);
+/* Moving them at each entry instead would race with the program's own changes. */
+uint64_t proflib_guest_block_restless(void) {
+  uint64_t restless = proflib_guest_restless, before = 0;
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &restless, &before, sizeof restless);
+  return restless & ~before;
 }
+
+void proflib_guest_unblock(uint64_t signals) { syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, sizeof signals); }

@@ -25,7 +25,7 @@
 enum { WINDOW_SIZE = 256 << 10, MAX_FILES_PER_PID = 10000 };
 static const int64_t DEFAULT_SIZE_LIMIT = INT64_C(4) << 30;
 
-static enum { UNBORN, MAPPED, BUFFERED, STOPPED } state;
+static volatile enum { UNBORN, MAPPED, BUFFERED, STOPPED } state; /* a signal handler's fork changes it */
 static const struct proflib_engine *engine;
 static enum proflib_vendor vendor;
 static struct proflib_outlet outlet;

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,25 +15,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "warn.h"
 
-enum { STUCK_SECONDS = 5, POLL_MICROSECONDS = 20000, TEXT_SIZE = 256 };
+enum { STUCK_SECONDS = 5, POLLS_A_SECOND = 50, TEXT_SIZE = 256 };
 
 static _Atomic pid_t forking;
-static _Atomic time_t last_progress;
+static atomic_uint forks;
+static atomic_bool may_be_in_handler;
 static uintptr_t lock_wait, lock_wait_bytes; /* where glibc waits for its own locks, and for no mutex of the program's */
 
-static time_t seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec;
-}
-
 static void before_fork(void) {
-  last_progress = seconds_now();
+  sigset_t mask;
+  sigemptyset(&mask);
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  may_be_in_handler = !sigisemptyset(&mask);
+  forks++;
   forking = syscall(SYS_gettid);
 }
 
@@ -70,7 +69,7 @@ static bool waits_for_glibc(pid_t thread) {
   char text[TEXT_SIZE];
   const char *last_word = strrchr(about_thread(thread, "syscall", text), ' ');
   if (last_word) return strtoul(last_word, NULL, 16) - lock_wait < lock_wait_bytes;
-  return strstr(about_thread(thread, "wchan", text), "futex") != NULL;
+  return may_be_in_handler && strstr(about_thread(thread, "wchan", text), "futex") != NULL;
 }
 
 /* Another thread of the program's could hold that lock for long, as when it flushes to a slow pipe. */
@@ -92,16 +91,15 @@ static bool all_others_are_ours(pid_t thread) {
 
 /* The caller waits out the fork, because its own next step may need a lock that the fork holds. */
 void proflib_stuck_check_fork(void) {
-  for (pid_t thread; (thread = forking); usleep(POLL_MICROSECONDS)) {
-    time_t waited = seconds_now() - last_progress;
-    if (waited <= 1) continue; /* a look takes a descriptor for a moment, so a fork that is merely under way gets none */
-    if (!waits_for_glibc(thread) || !all_others_are_ours(thread)) {
-      last_progress = seconds_now();
-      return;
-    }
-    if (waited <= STUCK_SECONDS) continue;
-    proflib_warn("process %d is ended: a signal handler called fork while it interrupted malloc, which deadlocks now that profiling "
-                 "has added a thread; use _Fork or posix_spawn there", getpid());
-    _exit(1);
+  pid_t thread = forking;
+  unsigned fork = forks;
+  for (int polls = 0; polls < STUCK_SECONDS * POLLS_A_SECOND; polls++) {
+    if (!forking || forks != fork || !thread) return;
+    /* A look takes a descriptor for a moment, so a fork that is merely under way gets none. */
+    if (polls >= POLLS_A_SECOND && !(waits_for_glibc(thread) && all_others_are_ours(thread))) return;
+    usleep(1000000 / POLLS_A_SECOND);
   }
+  proflib_warn("process %d is ended: a signal handler called fork while it interrupted malloc, which deadlocks now that profiling "
+               "has added a thread; use _Fork or posix_spawn there", getpid());
+  _exit(1);
 }

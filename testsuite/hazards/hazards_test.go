@@ -156,9 +156,6 @@ func TestSlowSinkCostsBoundedMemoryAndCountedLoss(t *testing.T) {
 }
 
 func TestAHandlerThatInstallsItselfAgainStaysOffGoStacks(t *testing.T) {
-	program := habits(t)
-	alone := testenv.MustRun(t, nil, program, "reinstall-handler")
-	for _, s := range []subject{callbacks, runtime, everything} {
-		t.Run(s.name, func(t *testing.T) { s.run(t, program, "reinstall-handler").expectSameAs(t, alone) })
-	}
+	got := subject{probe: "signalling"}.run(t, habits(t), "reinstall-handler")
+	got.expectSameAs(t, testenv.Result{Stdout: "1100 runs, 0 on a goroutine's stack\n"})
 }

@@ -64,7 +64,8 @@ func TestForkedChildLeavesAGoCallback(t *testing.T) {
 func TestForkedChildCannotFinishACallOfTheRuntime(t *testing.T) {
 	program := returns(t)
 	for scene, printed := range map[string]string{
-		"in-go": "", "while-waiting": "", "in-kernel": "the kernel goes on\n", "in-async-kernel": "the kernel goes on\n",
+		"in-go": "", "while-waiting": "", "new-handler": "",
+		"in-kernel": "the kernel goes on\n", "in-async-kernel": "the kernel goes on\n",
 	} {
 		t.Run(scene, func(t *testing.T) {
 			s := runtime

@@ -107,22 +107,24 @@ static void handle_alarms(void) {
   printf("%d on other threads\n", strays);
 }
 
-static volatile sig_atomic_t was_on_signal_stack;
+static const char *main_stack;
+static volatile sig_atomic_t runs, on_strange_stack;
 
 static void install_again(int number) {
   stack_t stack;
   sigaltstack(NULL, &stack);
-  was_on_signal_stack = (stack.ss_flags & (SS_ONSTACK | SS_DISABLE)) != 0;
+  on_strange_stack += !(stack.ss_flags & SS_ONSTACK) && (size_t)(main_stack - (char *)&stack) > 1 << 20;
+  runs++;
   signal(number, install_again);
 }
 
-// Only a thread that has entered Go has a signal stack. Go moves the handler as it starts, and the habit shows after two more moves.
+// The first constructs show the habit. From the 101st, the tool raises the signal inside Go.
 static void reinstall_handler(void) {
-  signal(SIGUSR1, install_again);
-  for (int noticed = 0; noticed < 3; noticed += was_on_signal_stack) compute(1), raise(SIGUSR1);
-  int exposed = 0;
-  for (int i = 0; i < 1000; i++) compute(1), raise(SIGUSR1), exposed += !was_on_signal_stack;
-  printf("%d runs could have met a goroutine's stack\n", exposed);
+  main_stack = __builtin_frame_address(0);
+  signal(SIGUSR2, install_again);
+  for (int i = 0; i < 100; i++) compute(1), raise(SIGUSR2);
+  compute(1000);
+  printf("%d runs, %d on a goroutine's stack\n", runs, on_strange_stack);
 }
 
 static pthread_key_t last_words;

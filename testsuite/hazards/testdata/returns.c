@@ -102,6 +102,13 @@ static void interrupt_main(void) {
   while (children == 0) usleep(1000);
 }
 
+// No look comes in time to move this handler to the signal stack.
+static void interrupt_main_anew(void) {
+  usleep(100000);
+  signal(SIGUSR2, fork_and_return);
+  interrupt_main();
+}
+
 static void fork_in_kernel(void) {
   fork_and_return(0);
   if (is_child) puts("the kernel goes on");
@@ -126,6 +133,7 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "thread-ends") == 0) pthread_join(spawn(end_as_thread, 0), NULL);
   else if (strcmp(argv[1], "faults") == 0) fault_as_child();
   else if (strcmp(argv[1], "while-waiting") == 0) run_kernel(interrupt_main, 1);
+  else if (strcmp(argv[1], "new-handler") == 0) run_kernel(interrupt_main_anew, 1);
   else if (strcmp(argv[1], "in-kernel") == 0) run_kernel(fork_in_kernel, acc_async_sync);
   else if (strcmp(argv[1], "in-async-kernel") == 0) run_kernel(fork_in_kernel, 1);
   else return fputs("no such scene\n", stderr), 99;

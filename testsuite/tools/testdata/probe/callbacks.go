@@ -39,8 +39,15 @@ var callbackTools = map[string]func() tool.Tool{
 	"interrupted": func() tool.Tool {
 		return counting("interrupted", func(_ accprof.Registry, _ *accprof.Callback, n uint64) {
 			if n == 2 {
-				_ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGUSR2)
+				signalThisThread()
 				runtime.GC() // never ends in a child that the handler has forked
+			}
+		})
+	},
+	"signalling": func() tool.Tool {
+		return counting("signalling", func(_ accprof.Registry, _ *accprof.Callback, n uint64) {
+			if n > 100 {
+				signalThisThread()
 			}
 		})
 	},
@@ -68,6 +75,8 @@ var callbackTools = map[string]func() tool.Tool{
 }
 
 var garbage atomic.Pointer[[32]float64]
+
+func signalThisThread() { _ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGUSR2) }
 
 func counting(name string, each func(accprof.Registry, *accprof.Callback, uint64)) tool.Tool {
 	var count atomic.Uint64
