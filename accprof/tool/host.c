@@ -130,14 +130,18 @@ static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) 
   delivery->name_length = length(delivery->event.name);
 
   int saved_errno = errno;
-  uint64_t blocked = proflib_guest_restless ? proflib_guest_block_restless() : 0;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   delivery->depth = delivery->thread->callbacks_running++;
   if (!PROFLIB_PASS(proflibToolEvent(delivery))) go_on_without_go();
   delivery->thread->callbacks_running--;
   if (!proflib_float_mode_suits_go(float_mode)) proflib_set_float_mode(float_mode);
   errno = saved_errno;
-  if (blocked) proflib_guest_unblock(blocked);
+}
+
+__attribute__((cold, noinline)) static void deliver_undisturbed(struct proflib_sdk_delivery *delivery, uint32_t float_mode) {
+  uint64_t blocked = proflib_guest_block_restless();
+  deliver(delivery, float_mode);
+  proflib_guest_unblock(blocked);
 }
 
 static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *api) {
@@ -157,7 +161,8 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
     proflib_decode(host.vendor, prof, info, api, &delivery.event);
     delivery.thread = thread;
     delivery.pair = pair;
-    deliver(&delivery, float_mode);
+    if (proflib_guest_restless) deliver_undisturbed(&delivery, float_mode);
+    else deliver(&delivery, float_mode);
   }
   if (type == acc_ev_runtime_shutdown) finish();
 }
