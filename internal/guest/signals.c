@@ -138,7 +138,10 @@ static void move_to_signal_stack(int number) {
   bool program_changed_it_meanwhile = replaced.sa_handler != action.sa_handler || (replaced.sa_flags | SA_ONSTACK) != action.sa_flags;
   if (program_changed_it_meanwhile) sigaction(number, &replaced, NULL);
 
-  if (atomic_fetch_or(&suspects, BIT(number)) & BIT(number)) calm_looks = 0, proflib_guest_restless |= BIT(number);
+  if (atomic_fetch_or(&suspects, BIT(number)) & BIT(number)) {
+    calm_looks = 0;
+    proflib_guest_restless |= BIT(number);
+  }
 }
 
 void proflib_guest_move_handlers_to_signal_stack(void) {
