@@ -104,7 +104,7 @@ static void unlock_library(void) { pthread_mutex_unlock(&library_lock); }
 static void forbid_more_processes(void) {
   if (!is_last_process) return;
   if (getuid() == 0) syscall(SYS_setresuid, NOBODY, -1, -1);
-  syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3}, (struct __user_cap_data_struct[2]){0});
+  syscall(SYS_capset, &(struct __user_cap_header_struct){.version = _LINUX_CAPABILITY_VERSION_3}, (struct __user_cap_data_struct[2]){0});
   setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0});
   if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) >= 0) _exit(CHANGED);
 }
