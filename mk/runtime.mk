@@ -1,7 +1,7 @@
 # The runtime for programs built by GCC: a C front, and the Go library that it opens at first use.
 
 FRONT_SOURCES := $(wildcard internal/front/*.c) internal/guest/passage.c internal/toolhost/host.c internal/toolhost/load.c internal/warn/warn.c
-FRONT_HEADERS := internal/front/front.h internal/guest/guest.h internal/guest/passage.h internal/toolhost/host.h internal/warn/warn.h runtime/gomp/call.h $(wildcard include/*.h)
+FRONT_HEADERS := internal/front/front.h internal/guest/guest.h internal/guest/passage.h internal/toolhost/host.h internal/warn/masks.h internal/warn/warn.h runtime/gomp/call.h $(wildcard include/*.h)
 
 PRODUCTS += build/lib/libproflib_runtime.so
 

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "masks.h"
+
 /* These names, and `syscall`, get past sanitizers, which would report the fault. */
 extern __typeof__(sigaction) __sigaction;
 extern __typeof__(clone) __clone;
@@ -37,9 +39,7 @@ static const struct sigaction noting = {.sa_sigaction = note_write, .sa_flags = 
 static bool protect(int access) { return syscall(SYS_mprotect, search.pages.start, search.pages.end - search.pages.start, access) == 0; }
 
 static void unblock(int number) {
-  sigset_t one;
-  sigemptyset(&one);
-  sigaddset(&one, number);
+  sigset_t one = proflib_only_signal(number);
   pthread_sigmask(SIG_UNBLOCK, &one, NULL);
 }
 
@@ -62,16 +62,15 @@ static int run_copy(void *unused) {
   return syscall(SYS_kill, syscall(SYS_getpid), SIGKILL); /* at an exit, Valgrind would flush the program's buffers */
 }
 
-bool proflib_find_first_write(struct proflib_pages pages, bool are_a_librarys, void (*call)(void), void *_Atomic *found) {
+bool proflib_find_first_write(struct proflib_pages pages, bool in_program, void (*call)(void), void *_Atomic *found) {
   static _Alignas(16) char stack[STACK_SIZE];
   search.pages = pages, search.call = call, search.found = found;
-  sigset_t all, mask;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &mask);
+  sigset_t mask;
+  proflib_block_all_signals(&mask);
   /* With no signal at its end and no tracer, neither the program nor its debugger hears of the copy. */
   long copy = __clone(run_copy, stack + sizeof stack, CLONE_UNTRACED, NULL);
   if (copy > 0) syscall(SYS_wait4, copy, NULL, __WCLONE, NULL);
-  else if (are_a_librarys) call_until_write();
+  else if (!in_program) call_until_write();
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
-  return copy > 0 || are_a_librarys;
+  return copy > 0 || !in_program;
 }

@@ -53,7 +53,7 @@ static struct lock loader = {.take_and_release = visit_first_library, .set_free 
 
 static void set_free(const struct lock *lock) {
   if (!lock->place) return;
-  if (!*lock->place && !proflib_find_first_write(lock->variables, !lock->is_in_program, lock->take_and_release, lock->place))
+  if (!*lock->place && !proflib_find_first_write(lock->variables, lock->is_in_program, lock->take_and_release, lock->place))
     proflib_warn("process %d cannot look for a lock that it may have inherited, and may hang in OpenACC: %m; see ulimit -u", getpid());
   if (*lock->place) lock->set_free(*lock->place);
 }

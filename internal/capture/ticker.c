@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "masks.h"
+#include "stuck.h"
+
 enum { STACK_SIZE = 1 << 20 };
 
 /* After pthread_exit from main, the process ends with its last thread. Main stays listed, but its links are gone.
@@ -20,17 +23,16 @@ static bool is_last_thread(void) {
 }
 
 static void *run(void *tick) {
-  pthread_setname_np(pthread_self(), "proflib-flush");
+  pthread_setname_np(pthread_self(), PROFLIB_OUR_THREADS "flush");
   while (sleep(1), !is_last_thread()) ((void (*)(void))tick)();
   return NULL;
 }
 
 void proflib_ticker_start(void (*tick)(void)) {
-  sigset_t all, previous;
+  sigset_t previous;
   pthread_attr_t attributes;
   pthread_t thread;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  proflib_block_all_signals(&previous);
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_attr_setstacksize(&attributes, STACK_SIZE);

@@ -23,7 +23,7 @@ static char go_path[PATH_MAX + sizeof go_library];
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static proflib_gomp_fn *_Atomic go;       /* set once Go takes calls */
 static proflib_gomp_fn *_Atomic go_ready; /* set once it also has the tools and images */
-static _Atomic bool constructed, go_loaded, forked_from_go, has_late_tool;
+static _Atomic bool constructed, go_loaded, has_late_tool;
 
 static pthread_key_t thread_key;
 static __thread void *thread_handle;
@@ -96,7 +96,6 @@ static void after_fork_in_child(void) {
   if (go_loaded && !proflib_passage_close())
     proflib_warn("process %d was forked inside the runtime, and must call exec or _exit before it returns there", getpid());
   pthread_mutex_init(&starting, NULL);
-  forked_from_go = go_loaded;
   go = go_ready = NULL;
   proflib_tools_forked();
   proflib_images_forked();
@@ -140,7 +139,7 @@ static proflib_gomp_fn *load_go(void) {
 /* Every thread that arrives early does the loader's part for itself, outside the lock: one of them may be in a
  * constructor, holding the loader's own lock. */
 static proflib_gomp_fn *start(void) {
-  if (forked_from_go)
+  if (proflib_passage_closed)
     proflib_fail("a process forked after its parent's first OpenACC call cannot use OpenACC; "
                  "fork before that call, or exec after the fork");
   proflib_load_tools_now();

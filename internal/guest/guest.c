@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "inner.h"
+#include "masks.h"
 #include "stuck.h"
 
 int __real_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
@@ -96,7 +97,7 @@ static void *begin_our_thread(void *allocated) {
   struct start start = *(struct start *)allocated;
   free(allocated);
   is_our_thread = true;
-  prctl(PR_SET_NAME, "proflib-go");
+  prctl(PR_SET_NAME, PROFLIB_OUR_THREADS "go");
   proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
   proflib_guest_keep_mask();
   return start.run(start.argument);
@@ -114,9 +115,8 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attrib
   if (!start) return EAGAIN;
   *start = (struct start){run, argument};
 
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  sigset_t before;
+  proflib_block_all_signals(&before);
   int failure = __real_pthread_create(thread, attributes, begin_our_thread, start);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (failure) free(start);

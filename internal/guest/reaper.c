@@ -13,10 +13,10 @@
 
 #include "guest.h"
 #include "inner.h"
+#include "stuck.h"
 #include "warn.h"
 
-#define OUR_NAMES "proflib-"
-#define REAPER_NAME OUR_NAMES "reaper"
+#define REAPER_NAME PROFLIB_OUR_THREADS "reaper"
 enum { POLL_MICROSECONDS = 50000 };
 
 static int thread_id(void) { return syscall(SYS_gettid); }
@@ -36,7 +36,7 @@ static struct task read_task(int id) {
   close(file);
   const char *name = strchr(stat, '('), *name_end = strrchr(stat, ')');
   if (length <= 0 || !name || !name_end) return (struct task){.alive = true};
-  return (struct task){name_end[2] != 'Z', starts_with(name + 1, OUR_NAMES), starts_with(name + 1, REAPER_NAME)};
+  return (struct task){name_end[2] != 'Z', starts_with(name + 1, PROFLIB_OUR_THREADS), starts_with(name + 1, REAPER_NAME)};
 }
 
 /* Each Go library has a reaper, and only one may call exit: the others count the oldest as the program's. */

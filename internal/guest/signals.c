@@ -12,6 +12,7 @@
 
 #include "guest.h"
 #include "inner.h"
+#include "masks.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -89,15 +90,14 @@ void proflib_guest_share_handlers(void) {
 /* Leaves a SIGURG pending on a thread that is about to meet Go. It arrives with the very call in which Go
  * unblocks the signals in `opened`, ahead of them, and its handler blocks them again. */
 void proflib_guest_keep_mask(void) {
-  sigset_t mask, urgent;
+  sigset_t mask;
   pthread_sigmask(SIG_BLOCK, NULL, &mask);
   bool any_blocked = false;
   for (size_t i = 0; i < COUNT(opened); i++) any_blocked |= sigismember(&mask, opened[i]);
   struct sigaction current;
   if (!any_blocked || sigaction(SIGURG, NULL, &current) != 0 || !is_installed_like_go(&current)) return;
 
-  sigemptyset(&urgent);
-  sigaddset(&urgent, SIGURG);
+  sigset_t urgent = proflib_only_signal(SIGURG);
   pthread_sigmask(SIG_BLOCK, &urgent, NULL);
   for (size_t i = 0; i < COUNT(opened); i++) block_again[i] = sigismember(&mask, opened[i]);
   pthread_kill(pthread_self(), SIGURG);

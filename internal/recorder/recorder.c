@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "encoder.h"
+#include "masks.h"
 #include "settings.h"
 #include "warn.h"
 
@@ -53,9 +54,8 @@ static bool stop(int cause) {
   if (state == STOPPED) return false;
   state = STOPPED;
   outlet.header->loss_errno = cause;
-  if (*path)
-    proflib_warn("recording to %s has stopped, and the program goes on: %s", path,
-                 cause == EFBIG ? "it has reached its size limit (see PROFLIB_MAX_SIZE and ulimit -f)" : strerror(cause));
+  proflib_warn("recording to %s has stopped, and the program goes on: %s", path,
+               cause == EFBIG ? "it has reached its size limit (see PROFLIB_MAX_SIZE and ulimit -f)" : strerror(cause));
   return false;
 }
 
@@ -182,9 +182,8 @@ static void begin_file(void) {
 
 /* A child that a signal handler forked halfway would make a second file in this process's name. */
 static void begin_childs_file(void) {
-  sigset_t all, mask;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &mask);
+  sigset_t mask;
+  proflib_block_all_signals(&mask);
   if (state == UNBORN) begin_file();
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }

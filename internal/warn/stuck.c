@@ -74,7 +74,7 @@ static bool waits_for_glibc(pid_t thread) {
 
 /* Another thread of the program's could hold that lock for long, as when it flushes to a slow pipe. */
 static bool all_others_are_ours(pid_t thread) {
-  static const char our_names[] = "proflib-";
+  static const char our_names[] = PROFLIB_OUR_THREADS;
   _Alignas(struct dirent64) char entries[1024];
   char text[TEXT_SIZE];
   int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

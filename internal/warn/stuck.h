@@ -3,6 +3,9 @@
 #ifndef PROFLIB_STUCK_H
 #define PROFLIB_STUCK_H
 
+/* The name of each thread that we add begins with this, which is how one library knows another's. */
+#define PROFLIB_OUR_THREADS "proflib-"
+
 #pragma GCC visibility push(hidden)
 
 /* Call the first before starting a thread, and the second from that thread every second. */

@@ -9,26 +9,21 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "masks.h"
+
 /* The line is on the stack, which may be small, because a signal handler may have interrupted malloc. */
 enum { MAX_LINE = 2048 };
-
-static sigset_t set_of(int number) {
-  sigset_t set;
-  sigemptyset(&set);
-  sigaddset(&set, number);
-  return set;
-}
 
 /* A broken pipe, or a file at its size limit, signals the writer. */
 void proflib_warn_text(const char *text, size_t length) {
   int saved_errno = errno;
-  sigset_t blocked = set_of(SIGPIPE), mask, pending;
+  sigset_t blocked = proflib_only_signal(SIGPIPE), mask, pending;
   sigaddset(&blocked, SIGXFSZ);
   pthread_sigmask(SIG_BLOCK, &blocked, &mask);
   sigpending(&pending);
   if (write(STDERR_FILENO, text, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
     int number = errno == EPIPE ? SIGPIPE : SIGXFSZ;
-    sigset_t raised = set_of(number);
+    sigset_t raised = proflib_only_signal(number);
     if (!sigismember(&pending, number)) sigtimedwait(&raised, NULL, &(struct timespec){0, 0});
   }
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
