@@ -56,9 +56,7 @@ func TestForkWithLibgompLinkedStatically(t *testing.T) {
 			s.run(t, program, "from-handler").expectSameAs(t, testenv.Result{Stdout: "child's status 5\n"})
 			idle := s.run(t, program, "idle-child-in-start")
 			idle.expectSameAs(t, testenv.Result{Stdout: "child's status 5\n"})
-			if !strings.Contains(idle.Stderr, "was forked while another thread started a device") {
-				t.Errorf("the child was not warned:\n%s", idle.Stderr)
-			}
+			idle.expectSaid(t, "was forked while another thread started a device")
 		})
 	}
 }
@@ -79,9 +77,7 @@ func TestForkThatWouldHangEndsWithAMessage(t *testing.T) {
 				t.Parallel()
 				got := s.run(t, append(slices.Clone(buffered), scene)...)
 				got.expectSameAs(t, testenv.Result{Status: 1})
-				if !strings.Contains(got.Stderr, "is ended: a signal handler called fork while it interrupted malloc") {
-					t.Errorf("it said:\n%s", got.Stderr)
-				}
+				got.expectSaid(t, "is ended: a signal handler called fork while it interrupted malloc")
 			})
 		}
 	}

@@ -76,7 +76,8 @@ func TestClosingEveryDescriptor(t *testing.T) {
 	underEach(t, func(t *testing.T, got outcome, alone testenv.Result) {
 		// Go cannot outlive its poller, which a Sink and the runtime need. That must end in a message, and not in a hang.
 		if (got.probe == sink.probe || got.runtime) && got.Status != 0 {
-			got.expectMessage(t, `fatal error: runtime: netpoll`, 1)
+			// Several threads may die at once. Each writes "fatal error: " and its cause apart, so only the cause is whole.
+			got.expectSaid(t, "runtime: netpoll")
 			return
 		}
 		unharmed(t, got, alone)

@@ -149,6 +149,14 @@ func (o outcome) expectMessage(t *testing.T, pattern string, times int) {
 	}
 }
 
+// expectSaid is for a message whose count depends on timing.
+func (o outcome) expectSaid(t *testing.T, text string) {
+	t.Helper()
+	if !strings.Contains(o.Stderr, text) {
+		t.Errorf("want %q in:\n%s", text, o.Stderr)
+	}
+}
+
 // underEach runs a command alone and then under every subject.
 func underEach(t *testing.T, check func(*testing.T, outcome, testenv.Result), command ...string) {
 	alone := testenv.Run(t, nil, command...)
