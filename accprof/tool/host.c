@@ -139,7 +139,7 @@ static void deliver(struct proflib_sdk_delivery *delivery, uint32_t float_mode) 
 }
 
 __attribute__((cold, noinline)) static void deliver_undisturbed(struct proflib_sdk_delivery *delivery, uint32_t float_mode) {
-  uint64_t blocked = proflib_guest_block_restless();
+  uint64_t blocked = proflib_guest_block_handled();
   deliver(delivery, float_mode);
   proflib_guest_unblock(blocked);
 }
@@ -161,7 +161,7 @@ static void on_event(acc_prof_info *prof, acc_event_info *info, acc_api_info *ap
     proflib_decode(host.vendor, prof, info, api, &delivery.event);
     delivery.thread = thread;
     delivery.pair = pair;
-    if (proflib_guest_restless) deliver_undisturbed(&delivery, float_mode);
+    if (proflib_guest_must_block()) deliver_undisturbed(&delivery, float_mode);
     else deliver(&delivery, float_mode);
   }
   if (type == acc_ev_runtime_shutdown) finish();

@@ -8,9 +8,6 @@
 #include "passage.h"
 #include "warn.h"
 
-/* Go's cgo support enters Go through this as a thread ends, unless it is NULL. */
-extern void (*x_crosscall2_ptr)(void (*)(void *), void *, int, size_t);
-
 void __real_x_cgo_init(void *goroutine, void (*set)(void *), void **tls_slot, void **tls_base);
 static void (*set_goroutine)(void *);
 

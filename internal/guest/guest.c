@@ -13,7 +13,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "inner.h"
@@ -78,6 +77,7 @@ static void admit_go(void) {
   }
   proflib_guest_state = PROFLIB_GUEST_READY;
   proflib_guest_share_handlers();
+  proflib_guest_prepare_signal_stacks();
   proflib_guest_watch_main_thread();
   proflib_stuck_watch_forks();
   pthread_t checker;
@@ -99,7 +99,7 @@ static void *begin_our_thread(void *allocated) {
   is_our_thread = true;
   prctl(PR_SET_NAME, PROFLIB_OUR_THREADS "go");
   proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
-  proflib_guest_keep_mask();
+  proflib_guest_keep_signals_blocked();
   return start.run(start.argument);
 }
 
@@ -123,29 +123,33 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attrib
   return failure;
 }
 
+/* Go has left every signal blocked for the thread's later destructors, and one of those may call Go again. */
+static void leave_go(void (*none)(void *), void *goroutine, int size, size_t context) {
+  sigset_t mask;
+  proflib_block_all_signals(&mask);
+  crosscall2(none, goroutine, size, context);
+  entries = 0;
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
 static void prepare_program_thread(void) {
   int saved_errno = errno;
   if (entries == 1) {
     proflib_guest_give_signal_stack();
-    proflib_guest_keep_mask();
+    proflib_guest_introduce_thread(); /* which enters Go, and so comes back here to look */
+    entries = 1;
+    x_crosscall2_ptr = leave_go;
+  } else {
+    proflib_guest_look_for_handlers();
   }
-  proflib_guest_move_handlers_to_signal_stack();
   errno = saved_errno;
 }
 
 /* The program may install a handler at any time, but looking takes a system call for each signal. A thread looks
  * at its entries 1, 2, 4 and so on, and whenever a period has passed, which it checks at every few entries. */
-enum { ENTRIES_PER_CHECK = 16, LOOK_PERIOD_MS = 10 };
+static uint64_t entries_between_checks = 15; /* a mask */
 
-static bool look_is_due(void) {
-  static _Atomic int64_t last_look;
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
-  if (now - last_look < LOOK_PERIOD_MS) return false;
-  last_look = now;
-  return true;
-}
+void proflib_guest_expect_long_calls(void) { entries_between_checks = 0; }
 
 HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
   if (__builtin_expect(proflib_guest_state != PROFLIB_GUEST_READY, 0)) {
@@ -154,7 +158,7 @@ HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
     _exit(1);
   }
   uint64_t entry = ++entries;
-  bool look = (entry & (entry - 1)) == 0 || (entry % ENTRIES_PER_CHECK == 0 && look_is_due());
+  bool look = (entry & (entry - 1)) == 0 || ((entry & entries_between_checks) == 0 && proflib_guest_look_is_due());
   if (__builtin_expect(look, 0) && proflib_guest_is_library && !is_our_thread) prepare_program_thread();
   return __real__cgo_wait_runtime_init_done();
 }

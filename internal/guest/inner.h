@@ -2,8 +2,20 @@
 #ifndef PROFLIB_GUEST_INNER_H
 #define PROFLIB_GUEST_INNER_H
 
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
 #define HIDDEN __attribute__((visibility("hidden")))
 #define PROFLIB_THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
+
+/* Go's cgo support calls the first through the second as a thread ends, unless that is NULL. */
+void crosscall2(void (*)(void *), void *, int, size_t);
+extern void (*x_crosscall2_ptr)(void (*)(void *), void *, int, size_t);
+
+static inline bool has_handler(const struct sigaction *action) {
+  return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
 
 #pragma GCC visibility push(hidden)
 
@@ -11,9 +23,16 @@
 void proflib_guest_save_handlers(void);
 void proflib_guest_restore_handlers(void);
 void proflib_guest_share_handlers(void);
-void proflib_guest_keep_mask(void);
+/* For a thread that has every signal blocked, and is about to meet Go. */
+void proflib_guest_keep_signals_blocked(void);
+/* Has Go meet a thread of the program's. */
+void proflib_guest_introduce_thread(void);
+
+/* stacks.c */
+void proflib_guest_prepare_signal_stacks(void);
 void proflib_guest_give_signal_stack(void);
-void proflib_guest_move_handlers_to_signal_stack(void);
+bool proflib_guest_look_is_due(void);
+void proflib_guest_look_for_handlers(void);
 
 /* fork.c */
 void proflib_guest_watch_forks(void);

@@ -120,6 +120,7 @@ func manage(c *call) error {
 func start(lent *C.struct_proflib_front) {
 	guest.HidePoller()
 	C.proflib_guest_release_descriptors()
+	C.proflib_guest_expect_long_calls()
 	front = uintptr(unsafe.Pointer(lent))
 	executable = theExecutable()
 	offload = runtime.New(runtime.Config{

@@ -16,7 +16,7 @@ func habits(t *testing.T) string { return testenv.Compile(t, "testdata/habits.c"
 func TestProgramIsUnharmed(t *testing.T) {
 	program := habits(t)
 	for _, habit := range []string{
-		"plain", "fork-idle", "exec", "system", "sigwait", "handle-alarms", "handle-fault", "exit-in-handler",
+		"plain", "fork-idle", "exec", "system", "handle-alarms", "handle-fault", "exit-in-handler",
 		"fault", "abort", "terminate", "break-pipe", "leave-main", "leave-main-unused", "exit-from-thread",
 		"short-threads", "small-stacks", "change-directory", "close-in-loop", "churn-descriptors", "pin", "inherit", "trap-floats",
 	} {
@@ -117,15 +117,7 @@ func TestOurMessagesStayText(t *testing.T) {
 }
 
 func TestThreeGoRuntimesUnderCollectionAndSignals(t *testing.T) {
-	library, err := os.ReadFile(probeLibrary(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	second := filepath.Join(t.TempDir(), "libsecond.so")
-	if err := os.WriteFile(second, library, 0o777); err != nil {
-		t.Fatal(err)
-	}
-	tools := []string{"ACC_PROFLIB=" + probeLibrary(t) + ";" + second, "PROBE=count spans churn", "GOGC=5", "GOMAXPROCS=2"}
+	tools := []string{twoProbes(t), "PROBE=count spans churn", "GOGC=5", "GOMAXPROCS=2"}
 	program := habits(t)
 	for name, env := range map[string][]string{"libgomp": nil, "runtime": preloadRuntime(t)} {
 		t.Run(name, func(t *testing.T) {
@@ -154,9 +146,4 @@ func TestSlowSinkCostsBoundedMemoryAndCountedLoss(t *testing.T) {
 		t.Errorf("the process grew to %d kB", peakKB)
 	}
 	got.expectMessage(t, fmt.Sprintf("proflib: .*%d of %d events were lost", lost, events), 1)
-}
-
-func TestAHandlerThatInstallsItselfAgainStaysOffGoStacks(t *testing.T) {
-	got := subject{probe: "signalling"}.run(t, habits(t), "reinstall-handler")
-	got.expectSameAs(t, testenv.Result{Stdout: "1100 runs, 0 on a goroutine's stack\n"})
 }

@@ -36,6 +36,19 @@ var (
 
 func probeLibrary(t *testing.T) string { return testenv.Built(t, "build/test/libprobe.so") }
 
+// twoProbes loads the tool and a copy of it, each with a Go runtime of its own.
+func twoProbes(t *testing.T) string {
+	library, err := os.ReadFile(probeLibrary(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	second := filepath.Join(t.TempDir(), "libsecond.so")
+	if err := os.WriteFile(second, library, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	return "ACC_PROFLIB=" + probeLibrary(t) + ";" + second
+}
+
 func preloadRuntime(t *testing.T) []string {
 	return []string{"LD_PRELOAD=" + testenv.Preloadable(t, "build/lib/libproflib_runtime.so"), "ACC_DEVICE_TYPE=emulated"}
 }

@@ -71,21 +71,6 @@ static void use_system(void) {
   compute(1);
 }
 
-// Each signal comes while nobody is in sigwait, so that any thread that has it unblocked would take it.
-static void use_sigwait(void) {
-  const int numbers[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGALRM, SIGCHLD, SIGPROF, SIGPIPE};
-  sigset_t waited;
-  sigemptyset(&waited);
-  for (int i = 0; i < 8; i++) sigaddset(&waited, numbers[i]);
-  sigprocmask(SIG_BLOCK, &waited, NULL);
-  for (int i = 0; i < 8; i++) {
-    kill(getpid(), numbers[i]);
-    compute(50);
-    usleep(5000);
-    printf("signal %d\n", sigtimedwait(&waited, NULL, &(struct timespec){5, 0}));
-  }
-}
-
 static atomic_int alarms, strays;
 
 static void with_large_frame(int number) {
@@ -105,26 +90,6 @@ static void handle_alarms(void) {
   while (alarms < 500) compute(10);
   every(0, SIG_IGN);
   printf("%d on other threads\n", strays);
-}
-
-static const char *main_stack;
-static volatile sig_atomic_t runs, on_strange_stack;
-
-static void install_again(int number) {
-  stack_t stack;
-  sigaltstack(NULL, &stack);
-  on_strange_stack += !(stack.ss_flags & SS_ONSTACK) && (size_t)(main_stack - (char *)&stack) > 1 << 20;
-  runs++;
-  signal(number, install_again);
-}
-
-// The first constructs show the habit. From the 101st, the tool raises the signal inside Go.
-static void reinstall_handler(void) {
-  main_stack = __builtin_frame_address(0);
-  signal(SIGUSR2, install_again);
-  for (int i = 0; i < 100; i++) compute(1), raise(SIGUSR2);
-  compute(1000);
-  printf("%d runs, %d on a goroutine's stack\n", runs, on_strange_stack);
 }
 
 static pthread_key_t last_words;
@@ -343,9 +308,7 @@ static const struct {
     {"fork-idle", fork_idle, 1},
     {"exec", exec_self, 0},
     {"system", use_system, 1},
-    {"sigwait", use_sigwait, 1},
     {"handle-alarms", handle_alarms, 0},
-    {"reinstall-handler", reinstall_handler, 0},
     {"alarms-at-thread-end", alarms_at_thread_end, 0},
     {"exit-in-handler", exit_in_handler, 0},
     {"handle-fault", handle_fault, 1},

@@ -1,0 +1,128 @@
+// usage: signals SCENE
+// Ways with masks and handlers that Go, or what we do about Go, could upset.
+#define _GNU_SOURCE
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "spawn.h"
+
+static void compute(int times) {
+  for (int k = 0; k < times; k++) {
+#pragma acc parallel num_gangs(1)
+    ;
+  }
+}
+
+static void block(int number) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  pthread_sigmask(SIG_BLOCK, &only, NULL);
+}
+
+// Go needs these four wherever it has run.
+static int is_for_go(int number) { return number == SIGURG || number == SIGSEGV || number == SIGBUS || number == SIGFPE; }
+
+static void tell_mask(void *when) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  printf("blocked %s:", (char *)when);
+  for (int number = 1; number < NSIG; number++)
+    if (sigismember(&mask, number) && !is_for_go(number)) printf(" %d", number);
+  puts("");
+}
+
+// Each signal comes while nobody is in sigwait, so that any thread that has it unblocked would take it.
+static void wait_for_signals(void) {
+  const int numbers[] = {SIGRTMIN, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGALRM, SIGCHLD, SIGPROF, SIGPIPE, SIGSTKFLT, SIGRTMAX};
+  const int count = sizeof numbers / sizeof *numbers;
+  for (int i = 0; i < count; i++) block(numbers[i]);
+  sigset_t waited;
+  pthread_sigmask(SIG_BLOCK, NULL, &waited);
+  for (int i = 0; i < count; i++) {
+    kill(getpid(), numbers[i]);
+    compute(50);
+    usleep(5000);
+    printf("signal %d\n", sigtimedwait(&waited, NULL, &(struct timespec){5, 0}));
+  }
+  printf("constructs %d\n", 50 * count);
+}
+
+static void *block_all_then_compute(void *unused) {
+  for (int number = 1; number < NSIG; number++) block(number);
+  compute(1);
+  tell_mask("after a construct");
+  return unused;
+}
+
+// The key is younger than those of the libraries, so its destructor follows theirs.
+static void *end_with_signal_pending(void *unused) {
+  compute(1);
+  block(SIGPIPE);
+  raise(SIGPIPE);
+  pthread_key_t last;
+  pthread_key_create(&last, tell_mask);
+  pthread_setspecific(last, "at the thread's end");
+  return unused;
+}
+
+static const char *main_stack;
+static volatile sig_atomic_t runs, on_strange_stack, with_alarm_blocked;
+
+static void install_again(int number) {
+  stack_t stack;
+  sigaltstack(NULL, &stack);
+  on_strange_stack += !(stack.ss_flags & SS_ONSTACK) && (size_t)(main_stack - (char *)&stack) > 1 << 20;
+  runs++;
+  signal(number, install_again);
+}
+
+// The first constructs show the habit. From the 101st, each tool raises the signal inside Go.
+static void reinstall_handler(void) {
+  main_stack = __builtin_frame_address(0);
+  signal(SIGUSR2, install_again);
+  for (int i = 0; i < 100; i++) compute(1), raise(SIGUSR2);
+  compute(1000);
+  printf("%d runs, %d on a goroutine's stack\n", runs, on_strange_stack);
+}
+
+static void reinstall_between_rare_calls(void) {
+  signal(SIGUSR2, install_again);
+  int off_signal_stack = 0;
+  for (int i = 0; i < 20; i++) {
+    raise(SIGUSR2);
+    usleep(30000);
+    compute(1);
+    struct sigaction action;
+    sigaction(SIGUSR2, NULL, &action);
+    off_signal_stack += !(action.sa_flags & SA_ONSTACK);
+  }
+  printf("%d calls left it off the signal stack\n", off_signal_stack);
+}
+
+// A handler that calls exec or longjmp hands its mask on.
+static void look_at_mask(int number) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  with_alarm_blocked += sigismember(&mask, SIGALRM);
+  runs++;
+}
+
+static void handle_beside_watchdog(void) {
+  signal(SIGALRM, _exit);
+  signal(SIGUSR2, look_at_mask);
+  compute(200);
+  printf("%d runs, %d with SIGALRM blocked\n", runs, with_alarm_blocked);
+}
+
+int main(int argc, char **argv) {
+  if (strcmp(argv[1], "sigwait") == 0) wait_for_signals();
+  else if (strcmp(argv[1], "block-all") == 0) pthread_join(spawn(block_all_then_compute, 0), NULL);
+  else if (strcmp(argv[1], "end-with-signal-pending") == 0) pthread_join(spawn(end_with_signal_pending, 0), NULL);
+  else if (strcmp(argv[1], "reinstall") == 0) reinstall_handler();
+  else if (strcmp(argv[1], "reinstall-between-rare-calls") == 0) reinstall_between_rare_calls();
+  else if (strcmp(argv[1], "beside-watchdog") == 0) handle_beside_watchdog();
+  else return fputs("no such scene\n", stderr), 99;
+  return 0;
+}
