@@ -59,12 +59,15 @@ static void set_free(const struct lock *lock) {
 }
 
 /* libgomp holds its lock on the devices while one starts, and others just after. Callbacks make that many times
- * longer, so a fork and a start wait for each other. The child can redo a start that got no further than its event. */
-enum { MILLISECOND = PROFLIB_SECOND / 1000, START_WAIT = PROFLIB_SECOND, AFTERMATH = MILLISECOND, FORK_WAIT = 50 * MILLISECOND };
+ * longer, so a fork and a start wait for each other. The child can redo a start that got no further than its event.
+ * No event tells when the locks are released: the aftermath allows for other tools' callbacks, and for a busy machine. */
+enum { MILLISECOND = PROFLIB_SECOND / 1000, START_WAIT = PROFLIB_SECOND, AFTERMATH = 200 * MILLISECOND, FORK_WAIT = 50 * MILLISECOND };
 
 static atomic_bool device_is_starting;
 static _Atomic int64_t start_settles, fork_ends; /* times by which each is taken to be over */
-static __thread bool starts_device;
+static _Atomic pthread_t starter;                /* of the latest start, which it need not wait for */
+
+static bool started_device(void) { return pthread_equal(starter, pthread_self()); }
 
 static void await(const _Atomic int64_t *time) {
   enum { POLL_MICROSECONDS = 200 };
@@ -77,15 +80,15 @@ static void await(const _Atomic int64_t *time) {
 
 static void on_device_start(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
   (void)prof, (void)event, (void)api;
-  device_is_starting = true; /* first: reaching a thread's variable calls malloc, which waits for a fork to end */
+  starter = pthread_self();
+  device_is_starting = true;
   start_settles = proflib_now() + START_WAIT;
-  starts_device = true;
   await(&fork_ends);
 }
 
 static void on_device_started(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
   (void)prof, (void)event, (void)api;
-  starts_device = device_is_starting = false;
+  device_is_starting = false;
   start_settles = proflib_now() + AFTERMATH;
 }
 
@@ -94,7 +97,7 @@ static __thread bool had_threads;
 
 static void before_fork(void) {
   had_threads = !&__libc_single_threaded || !__libc_single_threaded;
-  if (had_threads && !starts_device) await(&start_settles);
+  if (had_threads && !started_device()) await(&start_settles);
   fork_ends = proflib_now() + FORK_WAIT;
 }
 
@@ -105,7 +108,7 @@ static void in_child(void) {
   if (!had_threads) return;
   int saved_errno = errno;
   set_free(&events);
-  if (device_is_starting && !starts_device) {
+  if (device_is_starting && !started_device()) {
     if (!devices.place) proflib_warn("process %d was forked while another thread started a device, and will hang if it uses OpenACC", getpid());
     set_free(&devices);
     device_is_starting = false;

@@ -48,6 +48,13 @@ func TestForkWhileALockIsHeld(t *testing.T) {
 	}
 }
 
+func TestForkAfterOurLastEventOfADevicesStart(t *testing.T) {
+	program := forks(t)
+	for _, s := range []subject{recorder, callbacks, sink} {
+		t.Run(s.name, func(t *testing.T) { expectChildren(t, s.run(t, program, "last-in-start"), 1) })
+	}
+}
+
 func TestForkWithLibgompLinkedStatically(t *testing.T) {
 	program := forks(t, "-l:libgomp.a")
 	for _, s := range []subject{recorder, callbacks, sink} {

@@ -74,10 +74,12 @@ static void *fire_event(void *unused) {
   return compute(unused);
 }
 
+static void *compute_twice(void *unused) { return compute(NULL), compute(unused); }
+
 // The fork tires of waiting for this start, and the child has to make its own.
 static void *start_device(void *unused) {
   acc_prof_register(acc_ev_device_init_start, stay_in_event, acc_reg);
-  return compute(NULL), compute(unused);
+  return compute_twice(unused);
 }
 
 static void linger_once(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
@@ -87,7 +89,7 @@ static void linger_once(acc_prof_info *prof, acc_event_info *event, acc_api_info
 // This start is too far on to be made again, so the fork has to wait for it.
 static void *finish_starting_device(void *unused) {
   acc_prof_register(acc_ev_device_init_end, linger_once, acc_reg);
-  return compute(NULL), compute(unused);
+  return compute_twice(unused);
 }
 
 static int stay_at_library(struct dl_phdr_info *library, size_t size, void *unused) { return stay_once(); }
@@ -116,6 +118,12 @@ static void guard_library(void) {
   pthread_atfork(NULL, NULL, forbid_more_processes);
 }
 __attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(void) = guard_library;
+
+// libgomp runs the oldest callback last, so this one holds the device's lock after the tools have seen the start end.
+static void linger_after_tools(int argc, char **argv) {
+  if (strcmp(argv[1], "last-in-start") == 0) acc_prof_register(acc_ev_device_init_end, linger_once, acc_reg);
+}
+__attribute__((section(".preinit_array"), used)) static void (*const before_tools)(int, char **) = linger_after_tools;
 
 static void *compute_in_library(void *unused) {
   pthread_mutex_lock(&library_lock);
@@ -205,6 +213,7 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "during-listing") == 0) fork_while(list_libraries);
   else if (strcmp(argv[1], "early-in-start") == 0) fork_while(start_device);
   else if (strcmp(argv[1], "late-in-start") == 0) fork_while(finish_starting_device);
+  else if (strcmp(argv[1], "last-in-start") == 0) fork_while(compute_twice);
   else if (strcmp(argv[1], "library-lock") == 0) fork_while(compute_in_library);
   else if (strcmp(argv[1], "from-handler") == 0) from_handler();
   else if (strcmp(argv[1], "last-process") == 0) is_last_process = true, fork_while(fire_event);
