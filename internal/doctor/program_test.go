@@ -78,7 +78,9 @@ func TestNothingIsRun(t *testing.T) {
 	mark := filepath.Join(t.TempDir(), "ran")
 	source := "#include <stdio.h>\n__attribute__((constructor)) static void run(void) { fopen(\"" + mark + "\", \"w\"); }\nint main(void) {}\n"
 	compile(t, filepath.Join(bareMachine(t), driverLibrary), source, "-shared", "-fPIC")
-	if _, err := Examine(t.Context(), build(t, source)); err != nil {
+	program := build(t, source)
+	t.Setenv("PATH", t.TempDir()) // nvidia-smi loads the driver, in a process of its own
+	if _, err := Examine(t.Context(), program); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(mark); err == nil {

@@ -144,22 +144,28 @@ type Result struct {
 	Signal         syscall.Signal
 }
 
-// hangLimit is far beyond any test's need, so that only a hang reaches it.
-const hangLimit = 3 * time.Minute
+// HangLimit is far beyond any command's need, a build with a cold cache included, so that only a hang reaches it.
+const HangLimit = 10 * time.Minute
 
-// Environ is the environment without the settings that steer OpenACC, OpenTelemetry and proflib, then extra.
+// noGPU makes any machine look like CI's. Without the second, libgomp would still load the driver, which starts a thread.
+var noGPU = []string{"CUDA_VISIBLE_DEVICES=", "OMP_TARGET_OFFLOAD=disabled"}
+
+// ShowGPUs is for a package's init.
+func ShowGPUs() { noGPU = nil }
+
+// Environ is the environment without the settings that steer OpenACC, OpenTelemetry and proflib, with GPUs hidden, then extra.
 func Environ(extra ...string) []string {
 	steers := func(entry string) bool {
 		return slices.ContainsFunc([]string{"ACC_", "OTEL_", "PROFLIB_", "TRACEPARENT=", "SLURM_"},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	}
-	return append(slices.DeleteFunc(os.Environ(), steers), extra...)
+	return slices.Concat(slices.DeleteFunc(os.Environ(), steers), noGPU, extra)
 }
 
 // Run runs a command in an empty folder, with [Environ] of env. Only a hang or a failure to start fails the test.
 func Run(t testing.TB, env []string, command ...string) Result {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
+	ctx, cancel := context.WithTimeout(t.Context(), HangLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)

@@ -20,7 +20,6 @@ import (
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	sdk "go.opentelemetry.io/otel"
-	"golang.org/x/sys/unix"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -92,15 +91,8 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-// down gives the address of a port that refuses connections. It is bound, so that nobody else can take it.
-func down(t *testing.T) string {
-	socket := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))
-	t.Cleanup(func() { unix.Close(socket) })
-	if err := unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
-		t.Fatal(err)
-	}
-	return "127.0.0.1:" + strconv.Itoa(must(unix.Getsockname(socket)).(*unix.SockaddrInet4).Port)
-}
+// down gives the address of a port that refuses connections.
+func down(t *testing.T) string { return testenv.ReservePort(t).String() }
 
 // start serves in plain text if security is nil.
 func start(t *testing.T, protocol string, security *tls.Config, behave func(request) answer) *collector {

@@ -88,11 +88,10 @@ func TestEachKindIsRaisedAndMended(t *testing.T) {
 }
 
 func TestSlowRank(t *testing.T) {
-	mpirun, mpicc := testenv.Need(t, "mpirun"), testenv.Need(t, "mpicc")
+	mpicc := testenv.Need(t, "mpicc")
 	mpiFlags := strings.Fields(testenv.MustRun(t, nil, mpicc, "--showme:compile").Stdout + " " + testenv.MustRun(t, nil, mpicc, "--showme:link").Stdout)
 	r := checkTwins(t, "slow-rank", func(source string, flags ...string) string {
-		return emulate(t, mpirun, "-n", "4", "--oversubscribe", "--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-			"--mca", "oob_tcp_if_include", "lo", testenv.Compile(t, source, append(flags, mpiFlags...)...))
+		return emulate(t, append(testenv.FourRanks(t), testenv.Compile(t, source, append(flags, mpiFlags...)...))...)
 	})
 	if ranks := r.Sites[0].Ranks; ranks.Slowest != 2 || ranks.Least < 1e9 || ranks.Median < ranks.Least || ranks.Most < 3e9 {
 		t.Errorf("across ranks: %+v", ranks)

@@ -19,6 +19,9 @@ var kit = func() string {
 	return filepath.Dir(executable)
 }()
 
+// These tests name their driver: the real one in the kit, and else the stand-in.
+func init() { testenv.ShowGPUs() }
+
 func needGPU(t testing.TB) {
 	t.Helper()
 	if kit == "" {

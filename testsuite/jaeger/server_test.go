@@ -53,12 +53,7 @@ type server struct {
 func newServer(t *testing.T, config string, portVariables ...string) server {
 	s := server{testenv.Path(filepath.Join("deploy", config)), map[string]string{}}
 	for _, name := range portVariables {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer listener.Close()
-		s.ports[name] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+		s.ports[name] = fmt.Sprint(testenv.ReservePort(t).Port())
 	}
 	return s
 }

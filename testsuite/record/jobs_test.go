@@ -54,10 +54,7 @@ func TestRunsInAnInteractiveSlurmStepDoNotMix(t *testing.T) {
 func TestAnMPIJobIsOneRunEitherWayRound(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "ranks")
 	testenv.MustRun(t, nil, testenv.Need(t, "mpicc"), "-g", "-fopenacc", "-foffload=disable", source("ranks.c"), "-o", program)
-	mpirun := []string{
-		testenv.Need(t, "mpirun"), "--allow-run-as-root", "--oversubscribe", "-n", "4",
-		"--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "oob_tcp_if_include", "lo",
-	}
+	mpirun := testenv.FourRanks(t)
 	for _, outside := range []bool{true, false} {
 		dir := newFolder(t)
 		first, second := []string{testenv.Proflib(t), "run", "-o", dir, "--"}, mpirun

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/proflib/proflib/accprof/activity"
 	"github.com/proflib/proflib/accprof/recording"
@@ -102,10 +103,14 @@ type running struct {
 	stderr strings.Builder
 }
 
+// orphanLimit fails a test whose command leaves a child behind with its output, where it would have hung.
+const orphanLimit = time.Minute
+
 func start(t *testing.T, env []string, command ...string) *running {
 	t.Helper()
 	r := &running{Cmd: exec.CommandContext(t.Context(), command[0], command[1:]...)}
 	r.Dir, r.Env, r.Stderr = t.TempDir(), testenv.Environ(env...), &r.stderr
+	r.WaitDelay = orphanLimit
 	r.input, _ = r.StdinPipe()
 	output, _ := r.StdoutPipe()
 	r.output = bufio.NewReader(output)

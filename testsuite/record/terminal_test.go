@@ -37,12 +37,13 @@ func newTerminal(t *testing.T) (keyboard, terminal *os.File) {
 
 func TestCtrlCReachesTheProgramInAnyProcessGroup(t *testing.T) {
 	program := testenv.Compile(t, source("scenario.c"))
-	for _, command := range [][]string{{program, "catch", "2"}, {"timeout", "60", program, "catch", "2"}} {
+	for _, command := range [][]string{{program, "catch", "2"}, {"setsid", program, "catch", "2"}} {
 		keyboard, terminal := newTerminal(t)
 		var summary strings.Builder
 		run := exec.CommandContext(t.Context(), testenv.Proflib(t), append([]string{"run", "-o", newFolder(t)}, command...)...)
 		run.Env, run.Stdin, run.Stdout, run.Stderr = testenv.Environ(), terminal, terminal, &summary
 		run.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+		run.WaitDelay = orphanLimit
 		if err := run.Start(); err != nil {
 			t.Fatal(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,12 +34,10 @@ func TestGoToolPprof(t *testing.T) {
 	wantMatch(t, pprofSays(t, "-tags", "-sample_index=launches", file), `device: .*\n.*100%\): nvidia:0`, `queue: .*\n.*100%\): sync`, `thread: .*\n.*100%\): \d+`)
 
 	// pprof cannot be given a listener, nor say which port it took.
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
-	url, _ := serve(t, nil, goPprof(t), sources[0], sources[1], "-no_browser", "-http", free.Addr().String(), file)
+	address := testenv.ReservePort(t).String()
+	url, _ := serve(t, nil, goPprof(t), sources[0], sources[1], "-no_browser", "-http", address, file)
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if connection, err := net.Dial("tcp", free.Addr().String()); err == nil {
+		if connection, err := net.Dial("tcp", address); err == nil {
 			must(t, connection.Close())
 			break
 		}
@@ -58,7 +57,7 @@ func TestRangesInPprof(t *testing.T) {
 func TestRanksMergeIntoOneProfile(t *testing.T) {
 	// Rank r takes r+1 steps.
 	script := fmt.Sprintf(`exec '%s' 16 $((OMPI_COMM_WORLD_RANK + 1)) 0`, jacobi(t))
-	file := export(t, record(t, "--", testenv.Need(t, "mpirun"), "--allow-run-as-root", "--oversubscribe", "-n", "4", "sh", "-c", script), "pprof")
+	file := export(t, record(t, slices.Concat([]string{"--"}, testenv.FourRanks(t), []string{"sh", "-c", script})...), "pprof")
 	wantMatch(t, pprofSays(t, "-top", "-sample_index=calls", file), `The sum of 4 processes`, `\n +10 .*parallel jacobi.c:7\n`)
 	for rank := range 4 {
 		focused := testenv.MustRun(t, nil, goPprof(t), "-top", "-sample_index=calls", fmt.Sprint("-tagfocus=rank=", rank), file)

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -88,7 +87,7 @@ func export(t *testing.T, dir, format string, flags ...string) string {
 // serve starts a web server, and returns the address that it prints. stop interrupts it and waits.
 func serve(t *testing.T, env []string, command ...string) (url string, stop func() error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), testenv.HangLimit)
 	output, input, err := os.Pipe()
 	must(t, err)
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
