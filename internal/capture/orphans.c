@@ -59,9 +59,8 @@ static void set_free(const struct lock *lock) {
 }
 
 /* libgomp holds its lock on the devices while one starts, and others just after. Callbacks make that many times
- * longer, so a fork and a start wait for each other. The child can redo a start that got no further than its event.
- * No event tells when the locks are released: the aftermath allows for other tools' callbacks, and for a busy machine. */
-enum { MILLISECOND = PROFLIB_SECOND / 1000, START_WAIT = PROFLIB_SECOND, AFTERMATH = 200 * MILLISECOND, FORK_WAIT = 50 * MILLISECOND };
+ * longer, so a fork and a start wait for each other. The child can redo a start that got no further than its event. */
+enum { MILLISECOND = PROFLIB_SECOND / 1000, START_WAIT = PROFLIB_SECOND, AFTERMATH = MILLISECOND, FORK_WAIT = 50 * MILLISECOND };
 
 static atomic_bool device_is_starting;
 static _Atomic int64_t start_settles, fork_ends; /* times by which each is taken to be over */
@@ -92,12 +91,22 @@ static void on_device_started(acc_prof_info *prof, acc_event_info *event, acc_ap
   start_settles = proflib_now() + AFTERMATH;
 }
 
+/* No event tells when the locks are released, so allow for other tools' callbacks and a busy machine. Only once: a
+ * thread that starts a device for each job would hold the fork up for ever. */
+static void await_start(void) {
+  enum { GRACE = 200 * MILLISECOND };
+  await(&start_settles);
+  _Atomic int64_t grace_ends = start_settles + GRACE;
+  await(&grace_ends);
+  await(&start_settles);
+}
+
 extern char __libc_single_threaded __attribute__((weak)); /* since glibc 2.32 */
 static __thread bool had_threads;
 
 static void before_fork(void) {
   had_threads = !&__libc_single_threaded || !__libc_single_threaded;
-  if (had_threads && !started_device()) await(&start_settles);
+  if (had_threads && !started_device()) await_start();
   fork_ends = proflib_now() + FORK_WAIT;
 }
 

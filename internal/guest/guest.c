@@ -99,7 +99,7 @@ static void *begin_our_thread(void *allocated) {
   is_our_thread = true;
   prctl(PR_SET_NAME, PROFLIB_OUR_THREADS "go");
   proflib_set_float_mode(PROFLIB_FLOAT_DEFAULT);
-  proflib_guest_keep_signals_blocked();
+  proflib_guest_keep_mask();
   return start.run(start.argument);
 }
 
@@ -123,26 +123,28 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attrib
   return failure;
 }
 
-/* Go has left every signal blocked for the thread's later destructors, and one of those may call Go again. */
+/* As a thread ends, Go gives it back the mask that it first had. If that would deliver a signal which the program has
+ * blocked since, Go is not told, and keeps the thread's small record. A later destructor may call Go again. */
 static void leave_go(void (*none)(void *), void *goroutine, int size, size_t context) {
+  if (proflib_guest_first_mask_frees_a_signal()) return;
   sigset_t mask;
-  proflib_block_all_signals(&mask);
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
   crosscall2(none, goroutine, size, context);
-  entries = 0;
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  entries = 0;
 }
 
-static void prepare_program_thread(void) {
+static uintptr_t prepare_program_thread(void) {
   int saved_errno = errno;
+  uintptr_t context = __real__cgo_wait_runtime_init_done(); /* first, since Go's start sets x_crosscall2_ptr */
   if (entries == 1) {
     proflib_guest_give_signal_stack();
-    proflib_guest_introduce_thread(); /* which enters Go, and so comes back here to look */
-    entries = 1;
+    proflib_guest_keep_mask();
     x_crosscall2_ptr = leave_go;
-  } else {
-    proflib_guest_look_for_handlers();
   }
+  proflib_guest_look_for_handlers();
   errno = saved_errno;
+  return context;
 }
 
 /* The program may install a handler at any time, but looking takes a system call for each signal. A thread looks
@@ -159,6 +161,6 @@ HIDDEN uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
   }
   uint64_t entry = ++entries;
   bool look = (entry & (entry - 1)) == 0 || ((entry & entries_between_checks) == 0 && proflib_guest_look_is_due());
-  if (__builtin_expect(look, 0) && proflib_guest_is_library && !is_our_thread) prepare_program_thread();
+  if (__builtin_expect(look, 0) && proflib_guest_is_library && !is_our_thread) return prepare_program_thread();
   return __real__cgo_wait_runtime_init_done();
 }

@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define PROFLIB_THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
+#define BIT(signal_number) (UINT64_C(1) << ((signal_number) - 1))
 
 /* Go's cgo support calls the first through the second as a thread ends, unless that is NULL. */
 void crosscall2(void (*)(void *), void *, int, size_t);
@@ -23,10 +25,8 @@ static inline bool has_handler(const struct sigaction *action) {
 void proflib_guest_save_handlers(void);
 void proflib_guest_restore_handlers(void);
 void proflib_guest_share_handlers(void);
-/* For a thread that has every signal blocked, and is about to meet Go. */
-void proflib_guest_keep_signals_blocked(void);
-/* Has Go meet a thread of the program's. */
-void proflib_guest_introduce_thread(void);
+void proflib_guest_keep_mask(void);
+bool proflib_guest_first_mask_frees_a_signal(void);
 
 /* stacks.c */
 void proflib_guest_prepare_signal_stacks(void);

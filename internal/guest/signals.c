@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "_cgo_export.h"
 #include "inner.h"
 #include "masks.h"
 
@@ -22,7 +22,10 @@ enum { FIRST_REAL_TIME = 34 }; /* glibc's SIGRTMIN, which Go takes for a signal 
 
 /* Go unblocks these on every thread that it meets, and a program may be waiting for them with sigwait. */
 static const int opened[] = {SIGCHLD, SIGPROF, SIGSTKFLT, FIRST_REAL_TIME};
-PROFLIB_THREAD_LOCAL volatile bool block_again;
+PROFLIB_THREAD_LOCAL volatile bool block_again[COUNT(opened)];
+
+/* What Go found blocked when it met this thread. */
+PROFLIB_THREAD_LOCAL uint64_t first_mask;
 
 void proflib_guest_save_handlers(void) {
   for (size_t i = 0; i < COUNT(taken); i++) sigaction(taken[i], NULL, &before_go[i]);
@@ -39,9 +42,10 @@ static bool is_installed_like_go(const struct sigaction *action) {
 
 /* Go preempts goroutines with SIGURG, and the last runtime loaded would keep it from the earlier ones. */
 static void on_urgent(int number, siginfo_t *info, void *context) {
-  if (block_again)
-    for (size_t i = 0; i < COUNT(opened); i++) sigaddset(&((ucontext_t *)context)->uc_sigmask, opened[i]);
-  block_again = false;
+  for (size_t i = 0; i < COUNT(opened); i++) {
+    if (block_again[i]) sigaddset(&((ucontext_t *)context)->uc_sigmask, opened[i]);
+    block_again[i] = false;
+  }
   go_urgent.sa_sigaction(number, info, context);
 
   const struct sigaction *earlier = &before_go[URGENT];
@@ -64,24 +68,31 @@ void proflib_guest_share_handlers(void) {
   sigaction(SIGURG, &shared, NULL);
 }
 
-/* It leaves a SIGURG pending. That arrives with the very call in which Go unblocks the signals in `opened`, ahead of
- * them, and its handler blocks them again. */
-void proflib_guest_keep_signals_blocked(void) {
+static uint64_t bits_of(const sigset_t *set) {
+  uint64_t bits = 0;
+  for (int number = 1; number < NSIG; number++)
+    if (sigismember(set, number) == 1) bits |= BIT(number);
+  return bits;
+}
+
+/* Leaves a SIGURG pending on a thread that is about to meet Go. It arrives with the very call in which Go
+ * unblocks the signals in `opened`, ahead of them, and its handler blocks them again. */
+void proflib_guest_keep_mask(void) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  first_mask = bits_of(&mask);
+  bool any_blocked = false;
+  for (size_t i = 0; i < COUNT(opened); i++) any_blocked |= sigismember(&mask, opened[i]);
   struct sigaction current;
-  if (sigaction(SIGURG, NULL, &current) != 0 || !is_installed_like_go(&current)) return;
-  block_again = true;
+  if (!any_blocked || sigaction(SIGURG, NULL, &current) != 0 || !is_installed_like_go(&current)) return;
+
+  sigset_t urgent = proflib_only_signal(SIGURG);
+  pthread_sigmask(SIG_BLOCK, &urgent, NULL);
+  for (size_t i = 0; i < COUNT(opened); i++) block_again[i] = sigismember(&mask, opened[i]);
   pthread_kill(pthread_self(), SIGURG);
 }
 
-/* Go keeps the mask that it first finds on a thread, and puts it back as the thread ends, which would let through
- * whatever the program had blocked since. So it first finds everything blocked. */
-void proflib_guest_introduce_thread(void) {
-  sigset_t mask;
-  proflib_block_all_signals(&mask);
-  proflib_guest_keep_signals_blocked();
-  proflibGuestMeet();
-  block_again = false;
-  for (size_t i = 0; i < COUNT(taken); i++)
-    if (i != PIPE) sigdelset(&mask, taken[i]);
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+bool proflib_guest_first_mask_frees_a_signal(void) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && bits_of(&pending) & ~first_mask;
 }

@@ -33,14 +33,16 @@ void proflib_guest_prepare_signal_stacks(void) {
 
 /* Go would give the thread a signal stack of 32 KiB, too small for some of the program's handlers. */
 void proflib_guest_give_signal_stack(void) {
+  PROFLIB_THREAD_LOCAL bool given; /* a second, in the thread's last destructor, would never be freed */
   stack_t stack;
-  if (!has_signal_stack_key || sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE)) return;
+  if (given || !has_signal_stack_key || sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE)) return;
   char *mapping = mmap(NULL, GUARD_BYTES + SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (mapping == MAP_FAILED) return;
   mprotect(mapping, GUARD_BYTES, PROT_NONE);
   sigaltstack(&(stack_t){.ss_sp = mapping + GUARD_BYTES, .ss_size = SIGNAL_STACK_BYTES}, NULL);
   pthread_setspecific(signal_stack_key, mapping);
+  given = true;
 }
 
 /* The loader binds all libraries to one copy of a unique symbol, even those opened with RTLD_LOCAL. C cannot declare one. */
@@ -56,8 +58,6 @@ static bool is_fault(int number) {
   return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGTRAP ||
          number == SIGABRT || number == SIGKILL || number == SIGSTOP;
 }
-
-#define BIT(number) (UINT64_C(1) << ((number) - 1))
 
 /* A handler that calls `signal` to install itself again is restless: it leaves the signal stack at each run. That shows
  * by its needing a second move, which a timer may fire too often to wait for. It settles after many calm looks. */

@@ -55,6 +55,10 @@ func TestForkAfterOurLastEventOfADevicesStart(t *testing.T) {
 	}
 }
 
+func TestRestartsOfADeviceDoNotStarveAFork(t *testing.T) {
+	recorder.run(t, forks(t), "restarts").expectSameAs(t, testenv.Result{Stdout: "child's status 5\n"})
+}
+
 func TestForkWithLibgompLinkedStatically(t *testing.T) {
 	program := forks(t, "-l:libgomp.a")
 	for _, s := range []subject{recorder, callbacks, sink} {

@@ -7,6 +7,7 @@
 #include <link.h>
 #include <linux/capability.h>
 #include <malloc.h>
+#include <openacc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -48,10 +49,21 @@ static void *compute_until_over(void *unused) {
   return unused;
 }
 
-static void busy(void) {
-  pthread_t thread = spawn(compute_until_over, 0);
+static void *restart_until_over(void *unused) {
+  alarm(HANG_SECONDS);
+  for (int job = 0; !over; job++) {
+    acc_init(acc_device_host);
+    acc_shutdown(acc_device_host);
+    if (job == 0) sem_post(&arrived);
+    usleep(50000);
+  }
+  return unused;
+}
+
+static void fork_beside(void *(*work)(void *), int children) {
+  pthread_t thread = spawn(work, 0);
   sem_wait(&arrived);
-  for (int i = 0; i < CHILDREN; i++) run_child(NULL);
+  for (int i = 0; i < children; i++) run_child(NULL);
   over = true;
   pthread_join(thread, NULL);
 }
@@ -208,7 +220,8 @@ int main(int argc, char **argv) {
   sem_init(&arrived, 0, 0);
   sem_init(&released, 0, 0);
   if (!strstr(argv[1], "start")) compute(NULL);
-  if (strcmp(argv[1], "busy") == 0) busy();
+  if (strcmp(argv[1], "busy") == 0) fork_beside(compute_until_over, CHILDREN);
+  else if (strcmp(argv[1], "restarts") == 0) child_computes = false, fork_beside(restart_until_over, 1);
   else if (strcmp(argv[1], "during-event") == 0) fork_while(fire_event);
   else if (strcmp(argv[1], "during-listing") == 0) fork_while(list_libraries);
   else if (strcmp(argv[1], "early-in-start") == 0) fork_while(start_device);

@@ -21,8 +21,10 @@ static void block(int number) {
   pthread_sigmask(SIG_BLOCK, &only, NULL);
 }
 
-// Go needs these four wherever it has run.
-static int is_for_go(int number) { return number == SIGURG || number == SIGSEGV || number == SIGBUS || number == SIGFPE; }
+// Go unblocks these wherever it has run.
+static int is_for_go(int number) {
+  return number == SIGURG || number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGTRAP;
+}
 
 static void tell_mask(void *when) {
   sigset_t mask;
@@ -57,15 +59,16 @@ static void *block_all_then_compute(void *unused) {
 }
 
 // The key is younger than those of the libraries, so its destructor follows theirs.
-static void *end_with_signal_pending(void *unused) {
+static void *block_then_end(void *unused) {
   compute(1);
   block(SIGPIPE);
-  raise(SIGPIPE);
   pthread_key_t last;
   pthread_key_create(&last, tell_mask);
   pthread_setspecific(last, "at the thread's end");
   return unused;
 }
+
+static void *end_with_signal_pending(void *unused) { return block_then_end(unused), raise(SIGPIPE), unused; }
 
 static const char *main_stack;
 static volatile sig_atomic_t runs, on_strange_stack, with_alarm_blocked;
@@ -119,6 +122,7 @@ static void handle_beside_watchdog(void) {
 int main(int argc, char **argv) {
   if (strcmp(argv[1], "sigwait") == 0) wait_for_signals();
   else if (strcmp(argv[1], "block-all") == 0) pthread_join(spawn(block_all_then_compute, 0), NULL);
+  else if (strcmp(argv[1], "block-then-end") == 0) pthread_join(spawn(block_then_end, 0), NULL);
   else if (strcmp(argv[1], "end-with-signal-pending") == 0) pthread_join(spawn(end_with_signal_pending, 0), NULL);
   else if (strcmp(argv[1], "reinstall") == 0) reinstall_handler();
   else if (strcmp(argv[1], "reinstall-between-rare-calls") == 0) reinstall_between_rare_calls();
