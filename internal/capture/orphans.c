@@ -68,11 +68,11 @@ static _Atomic pthread_t starter;                /* of the latest start, which i
 
 static bool started_device(void) { return pthread_equal(starter, pthread_self()); }
 
-static void await(const _Atomic int64_t *time) {
+static void await(const _Atomic int64_t *time, int64_t limit) {
   enum { POLL_MICROSECONDS = 200 };
   int saved_errno = errno, cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  while (proflib_now() < *time) usleep(POLL_MICROSECONDS);
+  for (int64_t now; (now = proflib_now()) < *time && now < limit;) usleep(POLL_MICROSECONDS);
   pthread_setcancelstate(cancel_state, NULL);
   errno = saved_errno;
 }
@@ -82,7 +82,7 @@ static void on_device_start(acc_prof_info *prof, acc_event_info *event, acc_api_
   starter = pthread_self();
   device_is_starting = true;
   start_settles = proflib_now() + START_WAIT;
-  await(&fork_ends);
+  await(&fork_ends, INT64_MAX);
 }
 
 static void on_device_started(acc_prof_info *prof, acc_event_info *event, acc_api_info *api) {
@@ -95,10 +95,11 @@ static void on_device_started(acc_prof_info *prof, acc_event_info *event, acc_ap
  * thread that starts a device for each job would hold the fork up for ever. */
 static void await_start(void) {
   enum { GRACE = 200 * MILLISECOND };
-  await(&start_settles);
+  int64_t limit = proflib_now() + START_WAIT + GRACE;
+  await(&start_settles, limit);
   _Atomic int64_t grace_ends = start_settles + GRACE;
-  await(&grace_ends);
-  await(&start_settles);
+  await(&grace_ends, limit);
+  await(&start_settles, limit);
 }
 
 extern char __libc_single_threaded __attribute__((weak)); /* since glibc 2.32 */

@@ -124,9 +124,9 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attrib
 }
 
 /* As a thread ends, Go gives it back the mask that it first had. If that would deliver a signal which the program has
- * blocked since, Go is not told, and keeps the thread's small record. A later destructor may call Go again. */
+ * blocked since, Go is not told, and keeps the thread's record. A later destructor may call Go again. */
 static void leave_go(void (*none)(void *), void *goroutine, int size, size_t context) {
-  if (proflib_guest_first_mask_frees_a_signal()) return;
+  if (!proflib_guest_ready_for_first_mask()) return;
   sigset_t mask;
   pthread_sigmask(SIG_BLOCK, NULL, &mask);
   crosscall2(none, goroutine, size, context);

@@ -26,7 +26,8 @@ void proflib_guest_save_handlers(void);
 void proflib_guest_restore_handlers(void);
 void proflib_guest_share_handlers(void);
 void proflib_guest_keep_mask(void);
-bool proflib_guest_first_mask_frees_a_signal(void);
+/* For a thread that is ending. False if the mask that Go found on it would let a pending signal through. */
+bool proflib_guest_ready_for_first_mask(void);
 
 /* stacks.c */
 void proflib_guest_prepare_signal_stacks(void);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -92,7 +93,11 @@ void proflib_guest_keep_mask(void) {
   pthread_kill(pthread_self(), SIGURG);
 }
 
-bool proflib_guest_first_mask_frees_a_signal(void) {
-  sigset_t pending;
-  return sigpending(&pending) == 0 && bits_of(&pending) & ~first_mask;
+/* A SIGPIPE, the one that is often pending, comes from the thread's own write and would end with it anyway. */
+bool proflib_guest_ready_for_first_mask(void) {
+  sigset_t pending, broken_pipe = proflib_only_signal(SIGPIPE);
+  sigpending(&pending);
+  uint64_t freed = bits_of(&pending) & ~first_mask & ~BIT(SIGURG);
+  if (freed & BIT(SIGPIPE)) syscall(SYS_rt_sigtimedwait, &broken_pipe, NULL, &(struct timespec){0}, _NSIG / 8); /* no point of cancellation */
+  return !(freed & ~BIT(SIGPIPE));
 }

@@ -61,14 +61,15 @@ static void *block_all_then_compute(void *unused) {
 // The key is younger than those of the libraries, so its destructor follows theirs.
 static void *block_then_end(void *unused) {
   compute(1);
-  block(SIGPIPE);
+  block(SIGPIPE), block(SIGUSR1);
   pthread_key_t last;
   pthread_key_create(&last, tell_mask);
   pthread_setspecific(last, "at the thread's end");
   return unused;
 }
 
-static void *end_with_signal_pending(void *unused) { return block_then_end(unused), raise(SIGPIPE), unused; }
+static void *end_after_broken_pipe(void *unused) { return block_then_end(unused), raise(SIGPIPE), unused; }
+static void *end_with_signal_pending(void *unused) { return block_then_end(unused), raise(SIGUSR1), unused; }
 
 static const char *main_stack;
 static volatile sig_atomic_t runs, on_strange_stack, with_alarm_blocked;
@@ -123,6 +124,7 @@ int main(int argc, char **argv) {
   if (strcmp(argv[1], "sigwait") == 0) wait_for_signals();
   else if (strcmp(argv[1], "block-all") == 0) pthread_join(spawn(block_all_then_compute, 0), NULL);
   else if (strcmp(argv[1], "block-then-end") == 0) pthread_join(spawn(block_then_end, 0), NULL);
+  else if (strcmp(argv[1], "end-after-broken-pipe") == 0) pthread_join(spawn(end_after_broken_pipe, 0), NULL);
   else if (strcmp(argv[1], "end-with-signal-pending") == 0) pthread_join(spawn(end_with_signal_pending, 0), NULL);
   else if (strcmp(argv[1], "reinstall") == 0) reinstall_handler();
   else if (strcmp(argv[1], "reinstall-between-rare-calls") == 0) reinstall_between_rare_calls();
