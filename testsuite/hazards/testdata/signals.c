@@ -35,20 +35,25 @@ static void tell_mask(void *when) {
   puts("");
 }
 
-// Each signal comes while nobody is in sigwait, so that any thread that has it unblocked would take it.
+static const int awaited[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGALRM, SIGCHLD, SIGPROF, SIGPIPE, SIGSTKFLT};
+
+static void make_pending(int number) { block(number), kill(getpid(), number); }
+
+// Any thread that ever has one of them unblocked takes it. They come before the libraries start, and so never in
+// the instant in which Go meets a thread.
+static void send_signals(int argc, char **argv) {
+  if (strcmp(argv[1], "sigwait") != 0) return;
+  for (size_t i = 0; i < sizeof awaited / sizeof *awaited; i++) make_pending(awaited[i]);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; number++) make_pending(number);
+}
+__attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(int, char **) = send_signals;
+
 static void wait_for_signals(void) {
-  const int numbers[] = {SIGRTMIN, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGALRM, SIGCHLD, SIGPROF, SIGPIPE, SIGSTKFLT, SIGRTMAX};
-  const int count = sizeof numbers / sizeof *numbers;
-  for (int i = 0; i < count; i++) block(numbers[i]);
-  sigset_t waited;
-  pthread_sigmask(SIG_BLOCK, NULL, &waited);
-  for (int i = 0; i < count; i++) {
-    kill(getpid(), numbers[i]);
-    compute(50);
-    usleep(5000);
-    printf("signal %d\n", sigtimedwait(&waited, NULL, &(struct timespec){5, 0}));
-  }
-  printf("constructs %d\n", 50 * count);
+  for (int i = 0; i < 8; i++) compute(50), usleep(5000);
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+  for (int number; (number = sigtimedwait(&blocked, NULL, &(struct timespec){0})) > 0;) printf("%d ", number);
+  puts("constructs 400");
 }
 
 static void *block_all_then_compute(void *unused) {
