@@ -92,7 +92,7 @@ static void on_device_started(acc_prof_info *prof, acc_event_info *event, acc_ap
 }
 
 /* No event tells when the locks are released, so allow for other tools' callbacks and a busy machine. Only once: a
- * thread that starts a device for each job would hold the fork up for ever. */
+ * thread that starts a device for each job would hold every fork up to the limit. */
 static void await_start(void) {
   enum { GRACE = 200 * MILLISECOND };
   int64_t limit = proflib_now() + START_WAIT + GRACE;

@@ -125,7 +125,7 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attrib
 
 /* As a thread ends, Go gives it back the mask that it first had. If that would deliver a signal which the program has
  * blocked since, Go is not told, and keeps the thread's record. A later destructor may call Go again. */
-static void leave_go(void (*none)(void *), void *goroutine, int size, size_t context) {
+static void end_thread_in_go(void (*none)(void *), void *goroutine, int size, size_t context) {
   if (!proflib_guest_ready_for_first_mask()) return;
   sigset_t mask;
   pthread_sigmask(SIG_BLOCK, NULL, &mask);
@@ -140,7 +140,7 @@ static uintptr_t prepare_program_thread(void) {
   if (entries == 1) {
     proflib_guest_give_signal_stack();
     proflib_guest_keep_mask();
-    x_crosscall2_ptr = leave_go;
+    x_crosscall2_ptr = end_thread_in_go;
   }
   proflib_guest_look_for_handlers();
   errno = saved_errno;

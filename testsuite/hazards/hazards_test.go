@@ -16,7 +16,7 @@ func habits(t *testing.T) string { return testenv.Compile(t, "testdata/habits.c"
 func TestProgramIsUnharmed(t *testing.T) {
 	program := habits(t)
 	for _, habit := range []string{
-		"plain", "fork-idle", "exec", "system", "handle-alarms", "handle-fault", "exit-in-handler",
+		"plain", "fork-idle", "exec", "system", "sigwait", "handle-alarms", "handle-fault", "exit-in-handler",
 		"fault", "abort", "terminate", "break-pipe", "leave-main", "leave-main-unused", "exit-from-thread",
 		"short-threads", "small-stacks", "change-directory", "close-in-loop", "churn-descriptors", "pin", "inherit", "trap-floats",
 	} {

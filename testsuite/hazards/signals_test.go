@@ -10,7 +10,7 @@ func signals(t *testing.T) string { return testenv.Compile(t, "testdata/signals.
 
 func TestBlockedSignalsStayBlocked(t *testing.T) {
 	program := signals(t)
-	for _, scene := range []string{"sigwait", "block-all", "block-then-end", "end-after-broken-pipe", "end-with-signal-pending"} {
+	for _, scene := range []string{"pending-from-the-start", "block-all", "block-then-end", "end-after-broken-pipe", "end-with-signal-pending"} {
 		t.Run(scene, func(t *testing.T) { underEach(t, unharmed, program, scene) })
 	}
 }

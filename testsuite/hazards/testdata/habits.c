@@ -71,6 +71,21 @@ static void use_system(void) {
   compute(1);
 }
 
+// Each signal comes while nobody is in sigwait, so that any thread that has it unblocked would take it.
+static void use_sigwait(void) {
+  const int numbers[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGALRM, SIGCHLD, SIGPROF, SIGPIPE};
+  sigset_t waited;
+  sigemptyset(&waited);
+  for (int i = 0; i < 8; i++) sigaddset(&waited, numbers[i]);
+  sigprocmask(SIG_BLOCK, &waited, NULL);
+  for (int i = 0; i < 8; i++) {
+    kill(getpid(), numbers[i]);
+    compute(50);
+    usleep(5000);
+    printf("signal %d\n", sigtimedwait(&waited, NULL, &(struct timespec){5, 0}));
+  }
+}
+
 static atomic_int alarms, strays;
 
 static void with_large_frame(int number) {
@@ -308,6 +323,7 @@ static const struct {
     {"fork-idle", fork_idle, 1},
     {"exec", exec_self, 0},
     {"system", use_system, 1},
+    {"sigwait", use_sigwait, 1},
     {"handle-alarms", handle_alarms, 0},
     {"alarms-at-thread-end", alarms_at_thread_end, 0},
     {"exit-in-handler", exit_in_handler, 0},

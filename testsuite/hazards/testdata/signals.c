@@ -42,7 +42,7 @@ static void make_pending(int number) { block(number), kill(getpid(), number); }
 // Any thread that ever has one of them unblocked takes it. They come before the libraries start, and so never in
 // the instant in which Go meets a thread.
 static void send_signals(int argc, char **argv) {
-  if (strcmp(argv[1], "sigwait") != 0) return;
+  if (strcmp(argv[1], "pending-from-the-start") != 0) return;
   for (size_t i = 0; i < sizeof awaited / sizeof *awaited; i++) make_pending(awaited[i]);
   for (int number = SIGRTMIN; number <= SIGRTMAX; number++) make_pending(number);
 }
@@ -126,7 +126,7 @@ static void handle_beside_watchdog(void) {
 }
 
 int main(int argc, char **argv) {
-  if (strcmp(argv[1], "sigwait") == 0) wait_for_signals();
+  if (strcmp(argv[1], "pending-from-the-start") == 0) wait_for_signals();
   else if (strcmp(argv[1], "block-all") == 0) pthread_join(spawn(block_all_then_compute, 0), NULL);
   else if (strcmp(argv[1], "block-then-end") == 0) pthread_join(spawn(block_then_end, 0), NULL);
   else if (strcmp(argv[1], "end-after-broken-pipe") == 0) pthread_join(spawn(end_after_broken_pipe, 0), NULL);
