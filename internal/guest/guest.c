@@ -13,8 +13,10 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "_cgo_export.h"
 #include "inner.h"
 #include "masks.h"
 #include "stuck.h"
@@ -134,15 +136,34 @@ static void end_thread_in_go(void (*none)(void *), void *goroutine, int size, si
   entries = 0;
 }
 
+PROFLIB_THREAD_LOCAL bool is_being_introduced;
+
+/* With signals blocked, Go makes a new thread wait until the one before it is well inside. The program may have stopped
+ * that one with a signal, and be waiting for this one to answer too. So they take turns here, where signals arrive.
+ * The wait has a limit, since a handler may never let a turn end. */
+static void introduce_thread(void) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  struct timespec limit;
+  clock_gettime(CLOCK_REALTIME, &limit);
+  limit.tv_sec++;
+  bool has_turn = pthread_mutex_timedlock(&turn, &limit) == 0;
+  proflib_guest_keep_mask();
+  is_being_introduced = true;
+  proflibGuestMeet();
+  is_being_introduced = false;
+  if (has_turn) pthread_mutex_unlock(&turn);
+  entries = 1; /* that call was ours */
+}
+
 static uintptr_t prepare_program_thread(void) {
   int saved_errno = errno;
   uintptr_t context = __real__cgo_wait_runtime_init_done(); /* first, since Go's start sets x_crosscall2_ptr */
+  if (entries == 1) proflib_guest_give_signal_stack();
+  if (!is_being_introduced) proflib_guest_look_for_handlers();
   if (entries == 1) {
-    proflib_guest_give_signal_stack();
-    proflib_guest_keep_mask();
     x_crosscall2_ptr = end_thread_in_go;
+    introduce_thread();
   }
-  proflib_guest_look_for_handlers();
   errno = saved_errno;
   return context;
 }

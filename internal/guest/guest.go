@@ -24,6 +24,11 @@ import (
 // Package syscall has raised the limit by now, which the program and its children would see.
 func init() { C.proflib_guest_restore_file_limit() }
 
+// proflibGuestMeet is called for what Go does on the way in: it adopts the thread.
+//
+//export proflibGuestMeet
+func proflibGuestMeet() {}
+
 // Name is the file name of this library, or of the executable.
 func Name() string { return C.GoString(C.proflib_guest_name()) }
 

@@ -35,3 +35,11 @@ func TestNoHandlerInheritsOurBlockingOfSignals(t *testing.T) {
 	got := subject{probe: "signalling"}.run(t, signals(t), "beside-watchdog")
 	got.expectSameAs(t, testenv.Result{Stdout: "100 runs, 0 with SIGALRM blocked\n"})
 }
+
+// Go has spare records for new threads after the first stop, so each try needs a process of its own.
+func TestThreadsCanBeStoppedInTheirFirstCall(t *testing.T) {
+	program := signals(t)
+	for range 20 {
+		runtime.run(t, program, "stop-new-threads").expectSameAs(t, testenv.Result{})
+	}
+}

@@ -1,7 +1,9 @@
 // usage: signals SCENE
 // Ways with masks and handlers that Go, or what we do about Go, could upset.
 #define _GNU_SOURCE
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -125,6 +127,39 @@ static void handle_beside_watchdog(void) {
   printf("%d runs, %d with SIGALRM blocked\n", runs, with_alarm_blocked);
 }
 
+static sem_t stopped;
+static atomic_int stops_ended;
+static atomic_bool over;
+
+static void stay_stopped(int number) {
+  int stop = stops_ended;
+  sem_post(&stopped);
+  while (stops_ended == stop) usleep(100);
+}
+
+static void *compute_until_over(void *unused) {
+  while (!over) compute(1);
+  return unused;
+}
+
+// As a garbage collector does, while the threads make their first calls.
+static void stop_new_threads(void) {
+  enum { THREADS = 6, STOPS = 20, HANG_SECONDS = 30 };
+  pthread_t threads[THREADS];
+  alarm(HANG_SECONDS);
+  sem_init(&stopped, 0, 0);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stay_stopped, .sa_flags = SA_ONSTACK | SA_RESTART}, NULL);
+  compute(1);
+  for (int i = 0; i < THREADS; i++) threads[i] = spawn(compute_until_over, 0);
+  for (; stops_ended < STOPS; stops_ended++) {
+    usleep(200);
+    for (int i = 0; i < THREADS; i++) pthread_kill(threads[i], SIGUSR1);
+    for (int i = 0; i < THREADS; i++) sem_wait(&stopped);
+  }
+  over = 1;
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+}
+
 int main(int argc, char **argv) {
   if (strcmp(argv[1], "pending-from-the-start") == 0) wait_for_signals();
   else if (strcmp(argv[1], "block-all") == 0) pthread_join(spawn(block_all_then_compute, 0), NULL);
@@ -134,6 +169,7 @@ int main(int argc, char **argv) {
   else if (strcmp(argv[1], "reinstall") == 0) reinstall_handler();
   else if (strcmp(argv[1], "reinstall-between-rare-calls") == 0) reinstall_between_rare_calls();
   else if (strcmp(argv[1], "beside-watchdog") == 0) handle_beside_watchdog();
+  else if (strcmp(argv[1], "stop-new-threads") == 0) stop_new_threads();
   else return fputs("no such scene\n", stderr), 99;
   return 0;
 }
