@@ -41,11 +41,15 @@ func (c *callTimer) observe(s *activity.Span, line *Line) {
 	if s.Top != c.currentID {
 		c.switchTo(s.Top)
 	}
-	c.current.add(callTime{s.HostTime, s.OnDevice.Busy})
+	c.current.device += s.OnDevice.Busy
 	if s.Top != s.ID {
+		c.current.host -= s.Hashing
 		return
 	}
 	whole := c.current
+	if !s.Kind.IsContainer() {
+		whole.host += s.Duration() // a sum of its children's would lack those that come late
+	}
 	c.current, c.currentID = callTime{}, 0
 	switch latest := c.latest[s.Thread]; {
 	case s.Call && latest != nil:

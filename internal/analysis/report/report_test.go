@@ -197,6 +197,17 @@ func TestCallsAreTimedWhateverTheOrderOfSpans(t *testing.T) {
 	}
 }
 
+func TestACallHasTheHostTimeOfItsLateCopies(t *testing.T) {
+	s := script.New()
+	s.Region(20, []activity.Span{onGrid(activity.KindUpload, grid)}, nil, func() { s.Idle(ms) })
+	upload := s.Spans[0]
+	upload.Late = true
+	s.Spans = append(s.Spans[1:], upload)
+	if site := decoded(t, collect(t, s)).Sites[0]; site.Total != 2*script.Overhead+upload.HostTime || *site.Median != site.Total {
+		t.Errorf("one call took %v, and the median is %v", site.Total, *site.Median)
+	}
+}
+
 func TestAWaitForSeveralQueuesIsOneCall(t *testing.T) {
 	s, wait := script.New(), script.At(accprof.ConstructWait, 9)
 	for range 3 {

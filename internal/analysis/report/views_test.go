@@ -96,13 +96,14 @@ func TestHashingIsInNoTime(t *testing.T) {
 	s.Range("step", func() {
 		s.Update(5, onGrid(activity.KindDownload, grid))
 		s.Spans[0].Hashing = 3 * ms
+		s.Spans[1].End += int64(3 * ms)
 		s.Idle(3 * ms)
 	})
 	r := collect(t, s)
 	want := script.Overhead + gridBytes/10
 	if out := decoded(t, r); out.Time.Wall != want || out.Time.Rest != 0 || out.Time.Hashing != 3*ms || out.Ranges[0].Wall != want ||
-		out.Processes[0].Wall != want {
-		t.Errorf("%+v, %+v, %+v", out.Time, out.Ranges, out.Processes)
+		out.Processes[0].Wall != want || *out.Sites[0].Median != want {
+		t.Errorf("%+v, %+v, %+v, %+v", out.Time, out.Ranges, out.Processes, out.Sites)
 	}
 	expectShown(t, r, Options{}, "Hashing the copies took 3.00 ms")
 }
