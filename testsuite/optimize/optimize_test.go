@@ -150,6 +150,16 @@ func TestFastMathsIsWithinItsStatedError(t *testing.T) {
 	}
 }
 
+func TestUnrollLimitsRegistersOnlyForBlocksThatMayBeFull(t *testing.T) {
+	image := optimize(t, compile(t, "testsuite/optimize/testdata/workers.c"), optimizer.Exact)
+	for kernel, want := range map[string]bool{"open_workers$_omp_fn$0": false, "full_block$_omp_fn$0": true} {
+		limit := regexp.MustCompile(regexp.QuoteMeta(kernel) + `[^;{]*\.maxnreg`)
+		if passes, got := image.Kernels[kernel].Passes, limit.MatchString(image.PTX[0]); got != want || !slices.Contains(passes, "unroll") {
+			t.Errorf("%s: after %q, limited is %v, want %v after unroll", kernel, passes, got, want)
+		}
+	}
+}
+
 func diagnose(t *testing.T, binary string) map[string]optimizer.Diagnosis {
 	t.Helper()
 	objects, err := gccimage.ReadPTX(binary)

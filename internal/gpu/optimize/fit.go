@@ -62,7 +62,7 @@ func (f *Fitting) Fit(block Block) Dims {
 
 func (w *work) fit(block Block, asked, usual Dims, device Device) Dims {
 	dims := usual
-	if asked.Workers == 0 && w.withWorkers && len(w.chunks) == 1 {
+	if asked.Workers == 0 && w.choosesWorkers() {
 		dims.Workers = min(usual.Workers, warpsInBlock)
 	}
 	needed, known := w.gangsNeeded(&launch{block, dims})

@@ -18,6 +18,9 @@ type work struct {
 	reduces, takesTurns bool
 }
 
+// choosesWorkers reports whether a launch that is not told its workers takes only a few.
+func (w *work) choosesWorkers() bool { return w != nil && w.withWorkers && len(w.chunks) == 1 }
+
 // geometry finds how a launch can count its iterations. It changes no code.
 func geometry(f *function) bool {
 	if f.partition == nil {

@@ -37,7 +37,8 @@ func unroll(f *function) bool {
 	if done == 0 {
 		return false
 	}
-	if traits&needsBlock != 0 {
+	// The limit makes a large loop spill, and a block of a few workers has no need of it.
+	if traits&needsBlock != 0 && !f.kernel.work.choosesWorkers() {
 		f.Tuning = append(f.Tuning, &ptx.Directive{Name: ".maxnreg", Text: "64"}) // what a block of 1,024 threads allows
 	}
 	f.setBody(append(body, f.Body[done:]...))
