@@ -22,7 +22,8 @@ func (d *device) beginOptimizing() {
 		for i, text := range image.PTX {
 			objects[i] = strings.Clone(text) // its library may be closed meanwhile
 		}
-		result := sync.OnceValues(func() (*optimize.Image, error) { return optimize.Optimize(objects, d.settings.optimizer) })
+		options := d.optionsFor(image)
+		result := sync.OnceValues(func() (*optimize.Image, error) { return optimize.Optimize(objects, options) })
 		d.optimizing.Store(image, optimization(result))
 		go func() { _, _ = result() }()
 	})
@@ -32,7 +33,14 @@ func (d *device) optimize(image *runtime.Image) (*optimize.Image, error) {
 	if begun, ok := d.optimizing.LoadAndDelete(image); ok {
 		return begun.(optimization)()
 	}
-	return optimize.Optimize(image.PTX, d.settings.optimizer)
+	return optimize.Optimize(image.PTX, d.optionsFor(image))
+}
+
+// optionsFor allows for [device.choose], which cannot turn to the original of an image with variables.
+func (d *device) optionsFor(image *runtime.Image) optimize.Options {
+	options := d.settings.optimizer
+	options.FullBlocks = len(image.Globals) > 0
+	return options
 }
 
 // linkOptimized gives nil if the image must be loaded as it came.

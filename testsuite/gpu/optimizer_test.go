@@ -40,6 +40,18 @@ func TestOriginalRunsIfTheDriverRefusesOurs(t *testing.T) {
 	}
 }
 
+// The original cannot stand in for a kernel of such an image, so ours must fit any workers that it is given.
+func TestAnImageWithVariablesKeepsRoomForAFullBlock(t *testing.T) {
+	needFake(t)
+	for flag, want := range map[string]int{"-UDECLARE": 1, "-DDECLARE": 2} {
+		binary := testenv.CompileForGPU(t, testenv.Path("testsuite/optimize/testdata/workers.c"), flag)
+		loaded := testenv.MustRun(t, ours(t, "FAKE_CUDA_OPTIMIZED=1", "GOMP_DEBUG=1"), binary).Stderr
+		if got := strings.Count(loaded, ".maxnreg"); got != want {
+			t.Errorf("%s: %d kernels have a limit of registers, want %d", flag, got, want)
+		}
+	}
+}
+
 // optimized is the environment in which the optimiser's code is loaded, even by the stand-in.
 func optimized(t testing.TB, extra ...string) []string {
 	return libgomp(t, append(extra, "FAKE_CUDA_OPTIMIZED=1")...)

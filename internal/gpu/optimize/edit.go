@@ -26,6 +26,8 @@ type function struct {
 	traits, calleeTraits traits
 	// partition is that of the kernel as GCC wrote it, if its results do not depend on the number of gangs.
 	partition *partition
+	// fullBlocks is that of the options.
+	fullBlocks bool
 	// prologue is yet to be put at the start of the body.
 	prologue []ptx.Statement
 	names    int

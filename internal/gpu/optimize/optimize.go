@@ -85,6 +85,7 @@ func Optimize(objects []string, options Options) (image *Image, err error) {
 	for _, f := range functions { // before any pass changes a routine that a kernel calls
 		if f.Entry {
 			f.traits, f.calleeTraits = p.main.traitsOf(f.Function), p.calleeTraits(f.Function)
+			f.fullBlocks = options.FullBlocks
 		}
 	}
 	for _, f := range functions {

@@ -55,7 +55,7 @@ func TestOtherCodeIsLeftAlone(t *testing.T) {
 
 func TestParseOptions(t *testing.T) {
 	for text, want := range map[string]Options{
-		"": {}, " OFF\r\n": {Level: Off}, "fast, -pack -unroll": {Fast, []string{"pack", "unroll"}}, "fastest": {}, "fast,-all": {Level: Fast},
+		"": {}, " OFF\r\n": {Level: Off}, "fast, -pack -unroll": {Level: Fast, Without: []string{"pack", "unroll"}}, "fastest": {}, "fast,-all": {Level: Fast},
 	} {
 		if got, err := ParseOptions(text); !reflect.DeepEqual(got, want) || (err != nil) != (text == "fastest" || text == "fast,-all") {
 			t.Errorf("%q: got %+v and the error %v, want %+v", text, got, err, want)

@@ -30,6 +30,8 @@ type Options struct {
 	Level Level
 	// Without has the names of passes to leave out.
 	Without []string
+	// FullBlocks has every unrolled kernel fit the largest block, for an image whose original cannot run in its place.
+	FullBlocks bool
 }
 
 // ParseOptions reads such as "fast" or "exact,-unroll". With an error, it gives what it could read.

@@ -38,7 +38,7 @@ func unroll(f *function) bool {
 		return false
 	}
 	// The limit makes a large loop spill, and a block of a few workers has no need of it.
-	if traits&needsBlock != 0 && !f.kernel.work.choosesWorkers() {
+	if traits&needsBlock != 0 && (f.fullBlocks || !f.kernel.work.choosesWorkers()) {
 		f.Tuning = append(f.Tuning, &ptx.Directive{Name: ".maxnreg", Text: "64"}) // what a block of 1,024 threads allows
 	}
 	f.setBody(append(body, f.Body[done:]...))

@@ -13,4 +13,13 @@ void full_block(int n, double *a) {
     for (int i = 0; i < n; i++) a[j * n + i]++;
 }
 
-int main(void) { return 0; }
+#ifdef DECLARE
+int declared;
+#pragma acc declare create(declared)
+#endif
+
+int main(void) {
+  double a[1] = {0};
+#pragma acc data copy(a)
+  open_workers(1, a);
+}
