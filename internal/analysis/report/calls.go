@@ -43,7 +43,7 @@ func (c *callTimer) observe(s *activity.Span, line *Line) {
 	}
 	c.current.device += s.OnDevice.Busy
 	if s.Top != s.ID {
-		c.current.host -= s.Hashing
+		c.current.host -= s.Hashing // it lies within the outermost span, and is no time of the call's
 		return
 	}
 	whole := c.current
